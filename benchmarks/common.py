@@ -1,0 +1,59 @@
+"""What the benchmarks share: timing, the reference point sets, and the table of figures against targets."""
+
+import csv
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+
+from corebound.checks import Floats
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One measured figure, usually a ratio of two times from the same run, and its target if it has one."""
+
+    what: str
+    value: float
+    at_most: float | None = None
+    at_least: float | None = None
+
+    @property
+    def cells(self) -> list[str]:
+        bounds = [("<=", self.at_most), (">=", self.at_least)]
+        target = ", ".join(f"{sign} {bound:g}" for sign, bound in bounds if bound is not None)
+        above = self.at_least is None or self.value >= self.at_least
+        below = self.at_most is None or self.value <= self.at_most
+        return [self.what, f"{self.value:.3g}", target, ("met" if above and below else "missed") if target else ""]
+
+
+def seconds(call: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.perf_counter) -> float:
+    """The least time of several calls, which leaves out compilation and noise."""
+    times = []
+    for _ in range(repeats):
+        started = clock()
+        call()
+        times.append(clock() - started)
+    return min(times)
+
+
+def reference_sets() -> dict[str, Floats]:
+    """The four sets of 65,536 points on which constructions and certifiers are compared."""
+    data = resources.files("corebound.harness.instances") / "data"
+    sets = {f"gauss{d}": np.random.default_rng(0).standard_normal((65536, d)) for d in (2, 3)}
+    return sets | {name: np.load(str(data / f"{name}.npy")).astype(float) for name in ("cities-lonlat", "china-rgb")}
+
+
+def publish(figures: Iterable[Figure]) -> None:
+    """Print each figure as it arrives. If the command line names a CSV file, write them there too."""
+    rows = [["figure", "value", "target", "outcome"]]
+    for figure in figures:
+        rows.append(figure.cells)
+        print("{:<90} {:>9} {:>10} {}".format(*figure.cells), flush=True)
+    if len(sys.argv) > 1:
+        with Path(sys.argv[1]).open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file, lineterminator="\n").writerows(rows)

@@ -1,0 +1,1 @@
+"""The checked entrances: they validate input, pick a method and verify what it returns."""

@@ -1,0 +1,80 @@
+"""What an adversary is asked, what it finds, and the certificate that a caller gets."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from corebound.checks import Floats
+
+Stop = Literal["gap", "decided", "rounding", "time_limit", "exhausted"]
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """`lower <= eps <= upper`, rounding included. `upper` is infinite unless `proved_by` names its proof.
+
+    `witness` is a finite (k, d) query whose own error is at least `lower`. `stopped` says why the search ended: the
+    `gap` was reached, a given eps was `decided`, only `rounding` was left, the `time_limit` passed, or the method was
+    `exhausted` and has nothing tighter to offer.
+    """
+
+    lower: float
+    upper: float
+    witness: Floats
+    proved_by: str | None
+    stopped: Stop
+
+    def __repr__(self) -> str:
+        return (
+            f"Certificate(lower={self.lower!r}, upper={self.upper!r}, witness={self.witness.tolist()}, "
+            f"proved_by={self.proved_by!r}, stopped={self.stopped!r})"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """An adversary's result. It has no lower end: that comes from replaying the witness, of at most k centres.
+
+    `proved_by` is needed only where it is not the adversary's own name.
+    """
+
+    witness: Floats
+    upper: float = math.inf
+    stopped: Stop = "exhausted"
+    proved_by: str | None = None
+
+
+def _silent(lower: float, upper: float) -> None:
+    """Report no progress."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    """When an adversary may stop. With `eps`, it need only tell on which side of it the error lies."""
+
+    gap: float = 0.01
+    deadline: float = math.inf  # On the clock of time.monotonic.
+    seed: int = 0
+    eps: float | None = None
+    report: Callable[[float, float], None] = _silent  # Takes the current lower and upper end.
+
+    def level(self, lower: float) -> float:
+        """The upper bound that is enough to prove, given the worst error found. It leaves room for the replay."""
+        return max((1 + 0.98 * self.gap) * lower, self.eps or 0.0)
+
+    def settled(self, lower: float, upper: float) -> Stop | None:
+        """Why this interval is good enough, or None."""
+        if upper <= (1 + self.gap) * lower:
+            return "gap"
+        return "decided" if self.eps is not None and not lower <= self.eps < upper else None
+
+    @property
+    def remaining(self) -> float:
+        """Seconds left."""
+        return self.deadline - time.monotonic()
+
+    def share(self, fraction: float) -> "Budget":
+        """The same budget with that fraction of the time left."""
+        return replace(self, deadline=time.monotonic() + fraction * self.remaining)

@@ -1,0 +1,71 @@
+"""The one way to compile a hot loop."""
+
+import hashlib
+import logging
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+ROUNDOFF = 2.0**-53  # The largest relative error of one float64 operation, short of underflow.
+TINY = 2.0**-1074  # Bounds the absolute error of one operation that underflows.
+
+_CACHE = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir()) / "corebound"
+
+
+def kernel(function: F) -> F:
+    """Compile with strict IEEE arithmetic. The kernel releases the GIL and is cached on disk."""
+    return _compile(function, fastmath=False)
+
+
+def summing_kernel(function: F) -> F:
+    """Compile with reassociation and fused multiply-add, so that sums vectorise.
+
+    In a bound, use it only for sums whose allowance holds in any order. The compiler may regroup every expression in
+    the function, differences of coordinates included, so form those in a `kernel`.
+    """
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def _compile(function: F, fastmath: bool | set[str]) -> F:
+    # numba picks the cache folder while it decorates. The user's cache also serves a read-only install.
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE / _digest(function.__module__))
+    try:
+        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)(function))
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+@cache
+def _digest(name: str) -> str:
+    """A hash of a module and of those whose kernels it imports by name, since numba misses changes to the latter."""
+    module = sys.modules[name]
+    callees = {
+        value.__module__ for value in vars(module).values() if isinstance(value, numba.core.dispatcher.Dispatcher)
+    }
+    sources = Path(__file__).read_bytes() + Path(str(module.__file__)).read_bytes()
+    return hashlib.sha256(sources + "".join(map(_digest, sorted(callees - {name}))).encode()).hexdigest()[:16]
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the first pause for compilation."""
+
+    done = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.done and started.data["dispatcher"].py_func.__module__.startswith("corebound"):
+            self.done = True
+            logging.getLogger("corebound").warning("corebound: compiling for this machine; later runs reuse the result")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,57 @@
+"""Finds methods by name: a method is the one class of its kind in the module of that name."""
+
+import dataclasses
+import difflib
+import pkgutil
+from functools import cached_property
+from importlib import import_module
+from typing import Any, Generic, TypeVar
+
+from corebound.errors import InputError
+from corebound.methods import Adversary, Construction, Method
+
+M = TypeVar("M", bound=Method)
+
+
+class Registry(Generic[M]):
+    """The methods in one package. Only those that are asked for are imported."""
+
+    def __init__(self, kind: str, package: str, base: type[Method]) -> None:
+        self.kind, self.package, self.base = kind, package, base
+
+    @cached_property
+    def names(self) -> list[str]:
+        modules = pkgutil.iter_modules(import_module(self.package).__path__)
+        return sorted(module.name for module in modules if not module.name.startswith("_"))
+
+    def find(self, name: str) -> type[M]:
+        """The class of the method with this name."""
+        if name not in self.names:
+            close = difflib.get_close_matches(str(name), self.names, n=1)
+            hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(self.names)}"
+            raise InputError(f"unknown {self.kind} {name!r}; {hint}")
+        module = import_module(f"{self.package}.{name}")
+        found: Any = next(
+            value
+            for value in vars(module).values()
+            if isinstance(value, type) and issubclass(value, self.base) and value.__module__ == module.__name__
+        )
+        method: type[M] = found
+        return method
+
+    def create(self, name: str, **options: Any) -> M:
+        """The method with this name and these settings."""
+        method: Any = self.find(name)
+        known = [field.name for field in dataclasses.fields(method)]
+        if unknown := sorted(options.keys() - set(known)):
+            hint = f"its options are {', '.join(known)}" if known else "it takes none"
+            raise InputError(f"{self.kind} {name} has no option {unknown[0]!r}; {hint}")
+        for field in dataclasses.fields(method):
+            if field.type is bool and not isinstance(options.get(field.name, False), bool):
+                raise InputError(f"{field.name} must be true or false, not {options[field.name]!r}")
+        created: M = method(**options)
+        return created
+
+
+CONSTRUCTIONS: Registry[Construction] = Registry("construction", "corebound.algorithms", Construction)
+ADVERSARIES: Registry[Adversary] = Registry("adversary", "corebound.adversaries", Adversary)

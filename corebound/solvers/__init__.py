@@ -1,0 +1,1 @@
+"""Clustering solvers and bounds on the optimum, for constructions and adversaries alike."""

@@ -1,0 +1,121 @@
+"""Searches over a construction's one knob, its fineness, for a size or for a proved error."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from corebound.certificate import Budget, Certificate
+from corebound.errors import UnprovedError, UnsupportedError
+from corebound.points import Points
+from corebound.problem import Problem
+
+Family = Callable[[float], Points]
+Certifier = Callable[[Problem, Points, Budget, str], Certificate]
+
+_COARSEST, _FINEST = 1e-4, 1e18
+_STEPS = 60
+_SIZE_SLACK = 0.01  # Sizes this close are not told apart.
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a construction is handed: the problem, a seed, the time allowed for proofs, and the adversaries."""
+
+    problem: Problem
+    seed: int
+    deadline: float  # On the clock of time.monotonic.
+    certifier: Certifier
+
+    def rng(self) -> np.random.Generator:
+        """A fresh generator. It is independent of `default_rng(seed)`, which may have made the data."""
+        return np.random.default_rng([self.seed, 0xC07E])
+
+    def certify(self, summary: Points, budget: Budget, adversary: str = "auto") -> Certificate:
+        """Measure a summary of this job's problem with the named adversary."""
+        return self.certifier(self.problem, summary, budget, adversary)
+
+    def check(self, summary: Points, eps: float, share: float = 1 / 3) -> Certificate:
+        """Decide whether the error is at most eps, in that share of the time left."""
+        return self.certify(summary, Budget(gap=1e-3, deadline=self.deadline, seed=self.seed, eps=eps).share(share))
+
+
+def whole_input(job: Job, eps: float) -> Points:
+    """The input's distinct points with their proof, or its rows unmerged if merging rounds by more than eps."""
+    points = job.problem.points
+    summary = points.distinct()
+    if (proof := job.check(summary, eps)).upper > eps:
+        summary = points.take(np.arange(points.n))
+        proof = job.check(summary, eps)
+    return summary.labelled(proof=proof)
+
+
+def smallest_proved(job: Job, eps: float, make: Family, fineness: float, exponent: float) -> Points:
+    """The smallest summary tried whose error is proved to be at most eps, starting from this fineness.
+
+    It extrapolates along fineness ~ error^-exponent until one summary passes and one fails, then bisects.
+    """
+    points = job.problem.points
+    best: Points | None = None
+    failing, passing, failed_size = 0.0, math.inf, 0
+    unprovable = False
+    for step in range(_STEPS):
+        summary = make(fineness)
+        if points.exceeds(summary.n):
+            proof = job.check(summary, eps)
+            summary = summary.labelled(proof=proof)
+        else:
+            summary = whole_input(job, eps)
+            proof = summary.proof or job.check(summary, eps)
+        ratio = (proof.lower / eps) ** exponent
+        if proof.upper <= eps:
+            passing = fineness
+            best = summary if best is None or summary.n < best.n else best
+        else:
+            failing, failed_size = fineness, summary.n
+        # A summary that is well inside eps and still unproved shows that the proof is what is lacking.
+        unprovable = proof.upper > eps and proof.lower < eps / 8 and proof.stopped in ("time_limit", "exhausted")
+        close = best is not None and best.n - failed_size <= max(1, _SIZE_SLACK * best.n)
+        if close or unprovable or passing <= failing * 1.002 or time.monotonic() >= job.deadline:
+            break
+        if passing == math.inf:
+            fineness *= min(max(1.05 * ratio, 1.05 + 0.25 * step), 16)
+        elif failing == 0:
+            fineness *= max(min(ratio / 1.05, 1 / (1.05 + 0.25 * step)), 1 / 16)
+        else:
+            fineness = math.sqrt(failing * passing)
+        if not _COARSEST <= fineness <= _FINEST:
+            break
+    if best is not None:
+        return best
+    if not unprovable and time.monotonic() < job.deadline:
+        return whole_input(job, eps)
+    raise UnprovedError(
+        f"no proof of eps={eps:g} is within reach in the time allowed: the last summary tried has {summary.n} points "
+        f"and an error in [{proof.lower:.3g}, {proof.upper:.3g}]. Ask for a size= instead, or raise time_limit"
+    )
+
+
+def finest_within(size: int, make: Family) -> Points:
+    """The finest summary tried that has at most `size` points."""
+    best: Points | None = None
+    fitting, overflowing, fineness = 0.0, math.inf, float(size)
+    for _ in range(_STEPS):
+        summary = make(fineness)
+        if summary.n <= size:
+            best, fitting = summary, fineness
+        else:
+            overflowing = fineness
+        if overflowing <= fitting * (1 + min(1e-3, 0.5 / size)):
+            break
+        if overflowing == math.inf:
+            fineness *= max(size / summary.n, 2)
+        else:
+            fineness = math.sqrt(fitting * overflowing) if fitting else fineness / 4
+        if not _COARSEST <= fineness <= _FINEST:
+            break
+    if best is None:
+        raise UnsupportedError(f"size={size} is too small: this construction needs {summary.n} points on this input")
+    return best
