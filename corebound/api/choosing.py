@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from corebound.api.own import Own, OwnAdversary, OwnConstruction, is_import_path, locate
 from corebound.errors import InputError
 from corebound.methods import Adversary, Construction
 from corebound.registry import ADVERSARIES, CONSTRUCTIONS, M, Registry
@@ -9,18 +10,30 @@ from corebound.registry import ADVERSARIES, CONSTRUCTIONS, M, Registry
 
 def choose_construction(method: Any, options: dict[str, Any]) -> Construction:
     """The construction that `method` stands for."""
-    return _choose(CONSTRUCTIONS, method, options)
+    return choose(CONSTRUCTIONS, OwnConstruction, method, options)
 
 
 def choose_adversary(method: Any, options: dict[str, Any]) -> Adversary:
     """The adversary that `method` stands for."""
-    return _choose(ADVERSARIES, method, options)
+    return choose(ADVERSARIES, OwnAdversary, method, options)
 
 
-def _choose(registry: Registry[M], method: Any, options: dict[str, Any]) -> M:
+def choose(registry: Registry[M], wrap: type[Own], method: Any, options: dict[str, Any]) -> M:
+    """The method for a name, an import path, a function, a class or an object.
+
+    Whatever is defined outside corebound is wrapped, a subclass of a built-in method included.
+    """
     if isinstance(method, str):
-        return registry.create(method, **options)
-    if not isinstance(method, registry.base) or options:
-        raise InputError(f"{method!r} is not the name of a {registry.kind}")
-    chosen: M = method  # type: ignore[assignment]
+        if not is_import_path(method):
+            return registry.create(method, **options)
+        method = locate(method)
+    chosen: M
+    if isinstance(method, registry.base) and type(method).__module__.startswith("corebound."):
+        if options:
+            raise InputError(f"the {registry.kind} {method.name} is already set up, so it takes no options")
+        chosen = method  # type: ignore[assignment]
+    elif callable(method) or isinstance(method, registry.base):
+        chosen = wrap(method, options)  # type: ignore[assignment]
+    else:
+        raise InputError(f"the {registry.kind} must be a name, a function or a class, not {method!r}")
     return chosen
