@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from corebound.errors import UnsupportedError as UnsupportedError
     from corebound.points import Points as Points
     from corebound.pricing import cost as cost
+    from corebound.readers import load as load
 
 # Names load on first use, so that `corebound --help` imports neither numpy nor numba.
 _HOMES = {
@@ -25,6 +26,7 @@ _HOMES = {
     "build": "api.building",
     "certify": "api.certifying",
     "cost": "pricing",
+    "load": "readers",
     "size_lower_bound": "api.size_bound",
     "solve": "api.solving",
 }
