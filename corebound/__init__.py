@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from corebound.points import Points as Points
     from corebound.pricing import cost as cost
     from corebound.readers import load as load
+    from corebound.saving import save as save
 
 # Names load on first use, so that `corebound --help` imports neither numpy nor numba.
 _HOMES = {
@@ -27,6 +28,7 @@ _HOMES = {
     "certify": "api.certifying",
     "cost": "pricing",
     "load": "readers",
+    "save": "saving",
     "size_lower_bound": "api.size_bound",
     "solve": "api.solving",
 }

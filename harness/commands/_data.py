@@ -1,0 +1,140 @@
+"""What the commands that read a user's files share."""
+
+import argparse
+import json
+import logging
+import math
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from corebound.errors import InputError
+
+if TYPE_CHECKING:
+    from corebound.points import Points
+    from corebound.readers.table import Reading
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "columns": {"metavar": "A,B", "help": "the coordinates, by name or by position from 0 (default: all numbers)"},
+    "weights": {"metavar": "W", "help": "the column of weights (default: one named weight, without --columns)"},
+    "separator": {"metavar": "CHARACTER", "help": "between cells: a character, tab, space, or none for one column"},
+    "decimal": {"metavar": "MARK", "help": "the decimal mark: . or ,"},
+    "header": {"metavar": "ROW", "type": int, "help": "the row of names, counted from 1, or 0 if there is none"},
+    "totals": {"choices": ("drop", "keep"), "help": "leave out the last row, or keep rows that look like totals"},
+    "sheet": {"metavar": "NAME", "help": "a workbook's sheet, or an .npz file's array"},
+    "encoding": {"metavar": "NAME", "help": "the text's encoding, such as cp1252"},
+}
+
+
+def add_data_arguments(parser: argparse.ArgumentParser, prefix: str = "") -> None:
+    """The options that say how to read a file. With a prefix, the same ones for a second file."""
+    title = f"reading the {prefix.rstrip('-') or 'data'}"
+    group = parser.add_argument_group(title, "Past the first two, these are needed only where a file is ambiguous.")
+    for name, settings in _OPTIONS.items():
+        group.add_argument(f"--{prefix}{name}", **settings | ({"help": f"as --{name}"} if prefix else {}))
+
+
+def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
+    """The options that describe the clustering problem."""
+    parser.add_argument("-k", type=int, default=1, help="the number of centres (default: 1)")
+    parser.add_argument(
+        "-z", type=float, default=1, help="the power of distance: 1 for k-median (default), 2 for k-means"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="the seed of all random choices (default: 0)")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def add_method_arguments(parser: argparse.ArgumentParser, kind: str) -> None:
+    """The options that choose a construction or an adversary, and limit its proofs."""
+    parser.add_argument(f"--{kind}", default="auto", metavar="NAME", help="see `corebound list` (default: auto)")
+    parser.add_argument(
+        "--option", action="append", default=[], type=_setting, metavar="NAME=VALUE", help=f"a setting of the {kind}"
+    )
+    parser.add_argument("--time-limit", type=float, default=60, metavar="SECONDS", help="for proofs (default: 60)")
+
+
+def reading(arguments: argparse.Namespace, prefix: str = "") -> "Reading":
+    """The reading that the options describe. A name that holds a comma is quoted, as in a CSV file."""
+    import csv
+
+    from corebound.readers.table import Reading
+
+    options = {name: getattr(arguments, prefix.replace("-", "_") + name) for name in _OPTIONS}
+    columns, weights = options.pop("columns"), options.pop("weights")
+    listed = None if columns is None else next(csv.reader([" ".join(columns.splitlines())], skipinitialspace=True))
+    return Reading.checked(listed, weights, options)
+
+
+def load_data(path: str | Path, arguments: argparse.Namespace) -> "Points":
+    """The points in a file, with a line on standard error that says what was read."""
+    from corebound.readers import open_table
+
+    asked = reading(arguments)
+    with narrating(), open_table(path, asked) as table:
+        return table.points(table.select(asked))
+
+
+@contextmanager
+def narrating() -> Iterator[None]:
+    """Prints what the readers log."""
+    logger, handler = logging.getLogger("corebound.readers"), logging.StreamHandler(sys.stderr)
+    level, propagate = logger.level, logger.propagate
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagate
+
+
+def check_output(output: str, *inputs: str) -> None:
+    """Refuse, before any work, an output that would replace an input under any of its names."""
+    target = Path(output).expanduser()
+    for name in inputs:
+        source = Path("/dev/stdin" if name == "-" else name).expanduser()
+        if source.exists() and target.exists() and target.samefile(source):
+            raise InputError(f"{output} is an input; write to another file")
+
+
+def print_json(**fields: Any) -> None:
+    """One line of strict JSON, in which an infinite number is null."""
+    print(
+        json.dumps(
+            {key: None if isinstance(value, float) and math.isinf(value) else value for key, value in fields.items()}
+        )
+    )
+
+
+def rounded(value: float, direction: str) -> str:
+    """Four digits of a bound, rounded "up" or "down" so that it stays one."""
+    import decimal
+
+    context = decimal.Context(prec=4, rounding=decimal.ROUND_CEILING if direction == "up" else decimal.ROUND_FLOOR)
+    return f"{float(context.create_decimal(repr(value))):.4g}"
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals or name in (
+        "points",
+        "summary",
+        "method",
+        "adversary",
+        "k",
+        "z",
+        "size",
+        "eps",
+        "seed",
+        "gap",
+        "time_limit",
+    ):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a method's own setting, written NAME=VALUE")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value

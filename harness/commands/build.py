@@ -1,0 +1,40 @@
+"""Write a summary of a file, of a folder of Parquet files, or of standard input.
+
+With --eps the summary's error is proved to be at most that. A folder, standard input (-) and any file with --workers or
+--scheduler are read in one pass, in little memory.
+"""
+
+import argparse
+
+from corebound.harness.commands import _data
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", help="CSV, TSV, xlsx, Parquet, npy or npz; a folder of Parquet files; or -")
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="OUT", help="a .csv, .tsv, .parquet, .npz or .npy file"
+    )
+    target = parser.add_mutually_exclusive_group()
+    target.add_argument("--size", type=int, metavar="M", help="at most this many points")
+    target.add_argument("--eps", type=float, metavar="E", help="a proved relative error of at most this")
+    _data.add_problem_arguments(parser)
+    _data.add_method_arguments(parser, "method")
+    _data.add_data_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    import corebound as cb
+    from corebound.saving import writable
+
+    writable(arguments.output)
+    _data.check_output(arguments.output, arguments.file)
+    settings = {name: getattr(arguments, name) for name in ("method", "k", "z", "size", "eps", "seed", "time_limit")}
+    summary = cb.build(_data.load_data(arguments.file, arguments), **settings, **dict(arguments.option))
+    cb.save(summary, arguments.output)
+    upper = float("inf") if summary.proof is None else summary.proof.upper
+    if arguments.json:
+        _data.print_json(output=arguments.output, size=summary.n, upper=upper)
+    else:
+        proof = f", with eps <= {_data.rounded(upper, 'up')} proved" if upper < float("inf") else ""
+        print(f"wrote {summary.n:,} points to {arguments.output}{proof}")
+    return 0
