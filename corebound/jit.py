@@ -34,11 +34,16 @@ def summing_kernel(function: F) -> F:
     return _compile(function, fastmath={"reassoc", "contract", "nsz"})
 
 
-def _compile(function: F, fastmath: bool | set[str]) -> F:
+def inner(function: F) -> F:
+    """A strict kernel that only other kernels may call, and that allocates nothing. It skips reference counting."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def _compile(function: F, **options: Any) -> F:
     # numba picks the cache folder while it decorates. The user's cache also serves a read-only install.
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE / _digest(function.__module__))
     try:
-        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)(function))
+        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
     finally:
         numba.config.CACHE_DIR = previous
 

@@ -15,7 +15,7 @@ from corebound.problem import Problem
 Family = Callable[[float], Points]
 Certifier = Callable[[Problem, Points, Budget, str], Certificate]
 
-_COARSEST, _FINEST = 1e-4, 1e18
+_COARSEST, _FINEST = 1e-4, 1e60
 _STEPS = 60
 _SIZE_SLACK = 0.01  # Sizes this close are not told apart.
 

@@ -1,0 +1,87 @@
+"""The exact error for 1-median on the line."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from corebound.adversaries._duel import Duel, as_witness, duel_of, error_at_infinity, far_query
+from corebound.certificate import Budget, Finding
+from corebound.checks import Floats
+from corebound.jit import ROUNDOFF, inner, kernel
+from corebound.line.costs import piece
+from corebound.line.doubled import Doubled, add, exact_sum, mul, sub
+from corebound.line.table import LEFT, RIGHT, rank
+from corebound.methods import Adversary
+from corebound.points import Points
+from corebound.problem import Problem, Scope
+
+_BATCH = 100_000
+
+
+@dataclass(frozen=True)
+class Scan(Adversary):
+    """The exact error for 1-median on the line, to rounding.
+
+    Both costs are linear between points, so the worst centre is a point of either set or lies at infinity. Between two
+    summary points, whole runs of input points are skipped where convexity shows that none of them can be the worst.
+    """
+
+    scope = Scope(d=1, k=1, z=(1,))
+
+    def attack(self, problem: Problem, summary: Points, budget: Budget) -> Finding:
+        duel, units = duel_of(problem, summary)
+        knots = np.unique(np.concatenate([duel.summary.x, [duel.low, duel.high]]))
+        worst, upper = error_at_infinity(duel)
+        state = np.array([worst, upper, far_query(duel)[0]])
+        for start in range(0, len(knots) - 1, _BATCH):
+            _scan(duel, knots[start : start + _BATCH + 1], state)
+        return Finding(as_witness(state[2:], units), float(state[1]), "rounding")
+
+
+@inner
+def _visit(duel: Duel, x: float, index: int, other: tuple[Doubled, Doubled], state: Floats) -> tuple[float, float]:
+    """Price a centre and record it in `state`. Returns the absolute error rounded up and the cost rounded down."""
+    offset = exact_sum(x, -duel.full.anchor)
+    slope, intercept = piece(duel.full, index)
+    cost = add(mul(slope, offset), intercept)
+    excess = abs(sub(add(mul(other[0], offset), other[1]), cost).real)
+    noise = 4 * (duel.first_noise + duel.mass_noise * abs(offset.real))
+    if excess > state[0] * cost.real:
+        state[0], state[2] = excess / cost.real if cost.real > 0 else np.inf, x
+    most, least = (excess + noise) * (1 + 4 * ROUNDOFF), cost.real * (1 - 4 * ROUNDOFF) - noise
+    state[1] = max(state[1], _ratio(most, least, 0.0))
+    return most, least
+
+
+@inner
+def _ratio(most: float, least: float, sag: float) -> float:
+    return (most + sag) / (least - sag) * (1 + 8 * ROUNDOFF) if least > sag else np.inf
+
+
+@kernel
+def _scan(duel: Duel, knots: Floats, state: Floats) -> None:
+    """Raise `state` (the worst error, a bound on it, and its centre) over the stretch that these knots span."""
+    line = duel.full
+    at_knots = np.empty((len(knots), 2))
+    for i in range(len(knots)):
+        at = complex(knots[i])
+        other = piece(duel.summary, rank(duel.summary.x, at, LEFT))
+        at_knots[i, 0], at_knots[i, 1] = _visit(duel, knots[i], rank(line.x, at, LEFT), other, state)
+    for i in range(len(knots) - 1):
+        other = piece(duel.summary, rank(duel.summary.x, complex(knots[i]), RIGHT))
+        left, right = (knots[i], at_knots[i, 0], at_knots[i, 1]), (knots[i + 1], at_knots[i + 1, 0], at_knots[i + 1, 1])
+        stack = [(rank(line.x, complex(left[0]), RIGHT), rank(line.x, complex(right[0]), LEFT), left, right)]
+        while stack:
+            start, stop, left, right = stack.pop()
+            if start >= stop or left[0] == right[0]:
+                continue
+            # The cost lies under its chord by at most a quarter of the length times the change in slope. That makes
+            # the bound on the error a ratio of two lines, which is largest at an end.
+            bend = sub(piece(line, stop)[0], piece(line, start)[0]).real + 4 * duel.mass_noise
+            sag = bend * (right[0] - left[0]) * (0.25 + 4 * ROUNDOFF) + duel.first_noise
+            if max(_ratio(left[1], left[2], sag), _ratio(right[1], right[2], sag)) > state[0]:
+                middle = (start + stop) >> 1
+                most, least = _visit(duel, line.x[middle], middle, other, state)
+                stack.append((start, middle, left, (line.x[middle], most, least)))
+                stack.append((middle + 1, stop, (line.x[middle], most, least), right))
+    state[1] = max(state[1], state[0])
