@@ -1,0 +1,58 @@
+"""Theorem 3.2 of Huang, Huang, Huang and Wu (ICML 2023): a subset for one centre, by repeated halving."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from corebound import checks
+from corebound.algorithms.discrepancy.halving import halve
+from corebound.algorithms.discrepancy.kernels import KERNELS
+from corebound.algorithms.discrepancy.pairing import spatial_order
+from corebound.algorithms.discrepancy.rings import split
+from corebound.errors import InputError
+from corebound.methods import Construction
+from corebound.points import Points
+from corebound.problem import Scope
+from corebound.tuning import Job
+
+_SMALLEST_BLOCK = 8
+
+
+@dataclass(frozen=True)
+class Discrepancy(Construction):
+    """Halving by the Gram-Schmidt walk, ring by ring: a subset of about sqrt(d)/eps points (Theorem 3.2).
+
+    Each round pairs neighbours and keeps one point of a pair with the weight of both. The walk chooses which, so that
+    the errors cancel in the feature space of `kernel`: "tensor" is the paper's, and "distance" suits z=1. One walk
+    takes at most `block` pairs. The theorem's constants are unknown, so the error has to be measured. Time is
+    near-linear in n, plus about size * min(size, block)^2.
+    """
+
+    kernel: str = "tensor"
+    block: int = 512
+
+    scope = Scope(k=1)
+    exponent = 1.0
+
+    def __post_init__(self) -> None:
+        if self.kernel not in tuple(KERNELS):
+            raise InputError(f"kernel must be {' or '.join(KERNELS)}, not {self.kernel!r}")
+        checks.whole("block", self.block, most=1024)
+
+    def sized(self, job: Job, size: int) -> Points:
+        points, z, rng = job.problem.points, job.problem.z, job.rng()
+        checks.fits_memory("halving", 8 * points.n * (4 * points.d + 16))
+        with threadpool_limits(1, "blas"):  # The walk amplifies rounding, which must not depend on the threads.
+            rings, far_rows, far_weights = split(points, z, size)
+            target = size - len(far_rows)
+            rings = rings.take(spatial_order(rings.coords))
+            while (count := len(rings.rows)) > target:
+                # A round's error falls with the number of points, so early rounds can afford small blocks.
+                block = min(max(round(target * (2 * target / count) ** 0.75), _SMALLEST_BLOCK), int(self.block))
+                rings = halve(rings, z, count - target, KERNELS[self.kernel], block, rng)
+        rows, weights = np.append(rings.rows, far_rows), np.append(rings.weights, far_weights)
+        order = np.argsort(rows)
+        # The rings make up the weight that the far points gave up.
+        weights[: len(rings.rows)] *= (points.total - far_weights.sum()) / rings.weights.sum()
+        return points.take(rows[order], weights[order])
