@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from corebound.api.building import build as build
     from corebound.api.certifying import certify as certify
+    from corebound.api.sensitivities import sensitivities as sensitivities
     from corebound.api.size_bound import size_lower_bound as size_lower_bound
     from corebound.api.solving import solve as solve
     from corebound.certificate import Certificate as Certificate
@@ -29,6 +30,7 @@ _HOMES = {
     "cost": "pricing",
     "load": "readers",
     "save": "saving",
+    "sensitivities": "api.sensitivities",
     "size_lower_bound": "api.size_bound",
     "solve": "api.solving",
 }

@@ -1,0 +1,61 @@
+"""Sensitivity sampling from a bicriteria solution, after Dan Feldman's slides on bounding sensitivity."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from corebound import checks
+from corebound.algorithms._importance import ImportanceSampling
+from corebound.checks import Floats
+from corebound.jit import ROUNDOFF, TINY
+from corebound.problem import Problem
+from corebound.solvers.space import Seeding, seed_centres
+from corebound.tuning import Job
+
+
+@dataclass(frozen=True)
+class Sensitivity(ImportanceSampling):
+    """Independent draws that favour far points and small clusters of a rough solution.
+
+    The solution B has `beta` * k centres, seeded as in k-means++, and costs at most alpha times the optimum. With
+    rho = 2^(z-1), a point's sensitivity is at most rho * alpha * (its share of B's cost) + rho^2 * (alpha + 1) * (its
+    share of its cluster's weight). The error falls like size^-1/2 on any input. Time is O(n * d * beta * k).
+    """
+
+    beta: int = 1
+
+    def __post_init__(self) -> None:
+        checks.whole("beta", self.beta, most=100)
+
+    def bounds(self, job: Job) -> Floats:
+        from corebound.solvers.floor import optimum_floor
+
+        problem, seeding = job.problem, self._seeding(job)
+        points, floor = problem.points, optimum_floor(problem)
+        if floor == 0:
+            return np.full(points.n, np.inf)
+        distances = seeding.distances + (2.0**-999 * np.abs(points.box).max() + TINY)  # What underflow may have lost.
+        # Logarithms keep the range. They stay below 2^15, so that their rounding moves a term by less than 2^-34.
+        with np.errstate(over="ignore"):
+            costs = np.exp(np.log(points.weights) + problem.z * np.log(distances) - math.log(floor))
+            allowance = 2.0**-34 + (3 * points.n + problem.z * (points.d + 8)) * ROUNDOFF
+            return _bound(problem, seeding, costs + TINY) * (1 + allowance)
+
+    def importances(self, job: Job) -> Floats:
+        # Times alpha >= 1, the formula at alpha = 1 is at least the formula at alpha. So sampling needs no optimum.
+        seeding = self._seeding(job)
+        costs = job.problem.points.weights * (seeding.distances / (seeding.distances.max() or 1.0)) ** job.problem.z
+        return _bound(job.problem, seeding, costs / (costs.sum() or 1.0))
+
+    def _seeding(self, job: Job) -> Seeding:
+        problem = job.problem
+        return seed_centres(problem.points, int(self.beta) * problem.k, problem.z, job.rng())
+
+
+def _bound(problem: Problem, seeding: Seeding, costs: Floats) -> Floats:
+    """The formula, given each point's cost in units of the optimum. Those sum to alpha."""
+    weights, rho = problem.points.weights, 2 ** (problem.z - 1)
+    shares = weights / np.bincount(seeding.labels, weights)[seeding.labels]
+    bounds: Floats = rho * costs + rho**2 * (costs.sum() + 1) * np.maximum(shares, 2.0**-1022)
+    return bounds
