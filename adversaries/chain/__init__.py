@@ -1,0 +1,24 @@
+"""A proved error for any k on the line."""
+
+from dataclasses import dataclass
+
+from corebound.adversaries.chain.search import Search
+from corebound.certificate import Budget, Finding
+from corebound.methods import Adversary
+from corebound.points import Points
+from corebound.problem import Problem, Scope
+
+
+@dataclass(frozen=True)
+class Chain(Adversary):
+    """A proved error for any k on the line, by branch and bound over chains of neighbouring centres.
+
+    On the line a query's cost is a sum of terms that each involve two neighbouring centres. All centres share one
+    partition into intervals, and dynamic programming bounds every way to place them at once, so the work grows
+    polynomially with k. docs/line.md derives the bound and its rounding allowance.
+    """
+
+    scope = Scope(d=1, k=1000, z=(1, 2))
+
+    def attack(self, problem: Problem, summary: Points, budget: Budget) -> Finding:
+        return Search(problem, summary, budget).finish()
