@@ -1,0 +1,46 @@
+# Every setting, with its default. docs/experiments.md explains them.
+defaults:
+  - _self_
+  - instance: null
+  - construction: null
+  - adversary: null
+  - experiment: line_median
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+# The experiment as a whole.
+name: null        # Its folder and its MLflow experiment; by default the name of its file.
+title: null
+about: ""
+output: runs
+tracking: true    # Whether to log to MLflow.
+parts: []         # Other experiments to run in its place.
+curves: [{}]      # Blocks that override the settings below.
+
+# What is measured. Any of these may be a list.
+instance: student_quantiles
+construction: auto
+adversary: auto
+fallback: null    # The adversary to use where `adversary` does not apply.
+k: 1
+z: 1
+size: null        # One of these three; with none, sizes 16, 64, 256 and 1024.
+eps: null
+nominal_eps: null
+seed: 0           # For the construction and the adversary. Several seeds repeat a curve.
+data_seed: 0      # For the instance.
+gap: 0.01
+time_limit: 60
+along: null       # The setting that varies along a curve; by default size, eps or nominal_eps.
+
+# How a curve is fitted and drawn.
+x: eps
+y: size
+predicted: null   # The exponent that theory gives; by default the construction's own.
+plot: size
+panel: null       # By default there is a panel for each instance, k and z.
+label: null
+guides: {}        # Reference lines: label -> exponent.
+
+hydra:
+  output_subdir: null

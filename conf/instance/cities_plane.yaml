@@ -1,0 +1,3 @@
+# The cities by longitude and latitude.
+name: cities
+d: 2

@@ -1,0 +1,155 @@
+"""A curve with its records: the view that every output is made from."""
+
+import math
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from corebound.harness.sweep.digests import digest
+from corebound.harness.sweep.methods import describe
+from corebound.harness.sweep.plan import GROUPS, SIZE_BOUND, Curve, Plan, Step
+from corebound.harness.sweep.records import Record, read_record, record_path
+
+T = TypeVar("T")
+
+CLOSED, OPEN, LOWER_ONLY, BOUND = "closed", "open", "lower only", "size bound"
+_ROUNDING = 1e-12  # An interval this narrow is closed, whatever the ratio of its ends.
+
+
+def kind(record: Record) -> str:
+    """Whether the error is pinned down to the gap asked for, proved more loosely, or only bounded from below."""
+    if record.witness is None:
+        return BOUND
+    if record.upper <= (1 + record.settings["gap"]) * record.lower + _ROUNDING:
+        return CLOSED
+    return OPEN if math.isfinite(record.upper) else LOWER_ONLY
+
+
+def quantity(record: Record, name: str, end: str = "lower") -> float:
+    """One of `QUANTITIES`, with eps at that end of its interval."""
+    values = {"eps": getattr(record, end), "size": record.size, "n": record.n, "d": record.d}
+    values |= {key: record.settings[key] for key in ("k", "z")}
+    return float(math.prod(values[factor] for factor in name.split("*")))
+
+
+def mean(records: Iterable[Record], name: str, end: str = "lower") -> float:
+    """The geometric mean of a quantity. That of the ends bounds that of the errors."""
+    values = [quantity(record, name, end) for record in records]
+    if min(values) == max(values) or math.isinf(max(values)):
+        return max(values)
+    return statistics.geometric_mean(values) if min(values) > 0 else 0.0
+
+
+def loosest(records: Iterable[Record]) -> str:
+    """The kind of interval that a mean over these records has."""
+    return max(map(kind, records), key=[BOUND, CLOSED, OPEN, LOWER_ONLY].index)
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """Items with equal keys together, in order of first appearance."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+@dataclass(frozen=True)
+class Series:
+    """A curve and those of its steps that have a record."""
+
+    curve: Curve
+    measured: list[tuple[Step, Record]]
+
+    @property
+    def records(self) -> list[Record]:
+        return [record for _, record in self.measured]
+
+    @property
+    def is_size_bound(self) -> bool:
+        return bool(self.curve.settings["construction"]["name"] == SIZE_BOUND)
+
+    @cached_property
+    def rungs(self) -> list[list[Record]]:
+        """The records at each value of the setting that the curve runs along, one for each seed, in order."""
+        groups = grouped(self.measured, lambda pair: str(pair[0].rung))
+        if all(isinstance(group[0][0].rung, int | float) for group in groups):
+            groups.sort(key=lambda group: group[0][0].rung)
+        return [[record for _, record in group] for group in groups]
+
+    @cached_property
+    def informative(self) -> list[list[Record]]:
+        """The rungs without summaries that are the whole input, or whose error no logarithm can show."""
+        rungs = ([one for one in rung if not one.whole and 0 < one.lower < math.inf] for rung in self.rungs)
+        return [rung for rung in rungs if rung]
+
+    @property
+    def intervals(self) -> str:
+        """The kinds of its intervals, with their numbers if they differ."""
+        counts = Counter(map(kind, self.records))
+        return ", ".join(counts if len(counts) == 1 else (f"{count} {name}" for name, count in counts.items()))
+
+    @cached_property
+    def traits(self) -> dict[str, str]:
+        """What may tell it from other curves, each as a phrase."""
+        shared = self.curve.shared
+        traits = {group: describe(shared.pop(group)) for group in GROUPS}
+        traits |= {key: f"{key}={value:.12g}" for key, value in shared.items()}
+        if self.is_size_bound:
+            return {key: phrase for key, phrase in traits.items() if key not in ("adversary", "gap", "time_limit")}
+        return traits | {"along": f"by {self.curve.along}"}
+
+
+def load_series(plan: Plan, output: Path) -> list[Series]:
+    """The curves that have a record."""
+    found = []
+    for curve in plan.curves:
+        pairs = ((step, read_record(record_path(output, step.key))) for step in curve.steps)
+        found.append(Series(curve, [(step, record) for step, record in pairs if record is not None]))
+    return [series for series in found if series.measured]
+
+
+def names(group: list[Series], always: tuple[str, ...] = ("construction", "instance")) -> list[str]:
+    """A name for each curve, of just the traits that differ among them."""
+    differing = list(always)
+    for key in dict.fromkeys(key for series in group for key in series.traits):
+        # Constructions are often steered differently, which needs saying only if one of them is steered in two ways.
+        peers = grouped(group, lambda series: series.traits["construction"]) if key == "along" else [group]
+        if any(len({series.traits[key] for series in some if key in series.traits}) > 1 for some in peers):
+            differing += [] if key in always else [key]
+
+    def name(series: Series) -> str:
+        traits = series.traits | ({"construction": series.curve.style.label} if series.curve.style.label else {})
+        return ", ".join(traits[key] for key in differing if key in traits)
+
+    return [name(series) for series in group]
+
+
+def tightest(found: list[Series]) -> list[Series]:
+    """Curves that differ only in their adversary as one, in which each summary has the best of its bounds."""
+
+    def apart_from_adversary(series: Series) -> str:
+        return replace(series.curve, settings=series.curve.settings | {"adversary": None}).id
+
+    merged = []
+    for group in grouped(found, apart_from_adversary):
+        measured = []
+        for pairs in by_summary(group):
+            step, worst = max(pairs, key=lambda pair: pair[1].lower)
+            measured.append((step, replace(worst, upper=min(record.upper for _, record in pairs))))
+        series = Series(group[0].curve, measured)
+        if len(group) > 1:
+            series.traits["adversary"] = "several adversaries"
+        merged.append(series)
+    return merged
+
+
+def by_summary(found: list[Series]) -> list[list[tuple[Step, Record]]]:
+    """The measurements of each summary, by whatever adversaries."""
+    return grouped(
+        (pair for series in found for pair in series.measured),
+        lambda pair: digest([pair[1].settings | {"adversary": None}, pair[1].summary_hash]),
+    )

@@ -1,0 +1,37 @@
+"""What the commands print."""
+
+import sys
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from corebound.harness.outputs import tables, wording
+from corebound.harness.outputs.series import Series
+from corebound.harness.sweep.plan import Plan
+
+
+def print_table(title: str, rows: list[tables.Row]) -> None:
+    """Nothing if there are no rows. Cells are text, never markup, and no line is wrapped in a file or a pipe."""
+    if not (cells := wording.worded(rows)):
+        return
+    columns = [Column(heading, overflow="fold") for heading in cells[0]]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for row in cells:
+        table.add_row(*map(Text, row.values()))
+    console = Console(width=None if sys.stdout.isatty() else 1000)
+    console.print(Text(title, style="bold"), table, "", sep="\n")
+
+
+def print_results(plan: Plan, found: list[Series]) -> None:
+    """The exponents, or where adversaries were compared the ranking and what each found; then what is missing."""
+    if compared := tables.adversaries(found):
+        print_table(plan.title, tables.ranking(found) or wording.exponents(tables.fits(found)))
+        print_table("The share of the worst known error that each adversary found", compared)
+    elif all(len(series.rungs) == 1 for series in found):
+        shown = ("curve", "seed", "size", "lower", "upper", "interval")
+        print_table(plan.title, [{key: row[key] for key in shown} for row in tables.measurements(found)])
+    else:
+        print_table(plan.title, wording.exponents(tables.fits(found)))
+    print_table("Not measured", tables.reasons(tables.unmeasured(plan, found)))

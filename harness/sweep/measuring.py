@@ -1,0 +1,157 @@
+"""One measurement: load, build, certify, record."""
+
+import json
+import time
+import traceback
+from collections.abc import Callable
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import corebound as cb
+from corebound.api.own import is_import_path
+from corebound.errors import InputError, UnsupportedError
+from corebound.harness.sweep import methods
+from corebound.harness.sweep.digests import code_digest, points_digest, versions
+from corebound.harness.sweep.plan import GROUPS, SIZE_BOUND, Settings, Step
+from corebound.harness.sweep.records import Record, read_record, record_path, write_record
+from corebound.points import Points
+from corebound.problem import Problem
+
+_OF_DATA = ("instance", "data_seed")
+_OF_SUMMARY = (*_OF_DATA, "construction", "k", "z", "size", "eps", "nominal_eps", "seed", "time_limit")
+
+
+class Bench:
+    """Measures steps in one process. It keeps the latest instances, and summaries for the next adversary."""
+
+    def __init__(self) -> None:
+        self._method = cache(lambda group, spec: methods.create(group, json.loads(spec)))
+        self._code_digest = cache(code_digest)
+        self._points = _remembering(self._make, _OF_DATA, 2)
+        self._data_digest = _remembering(self._hash_data, _OF_DATA, None)
+        self._summary = _remembering(self._build, _OF_SUMMARY, 128)
+
+    def method(self, group: str, settings: Settings) -> Any:
+        return self._method(group, json.dumps(settings[group]))
+
+    def problem(self, settings: Settings) -> Problem:
+        return Problem.checked(self._points(settings), settings["k"], settings["z"])
+
+    def sources(self, settings: Settings) -> dict[str, str]:
+        """The hashes of the user's code and data. A built-in instance follows from its settings, so it is not made."""
+        own = [name for group in GROUPS if is_import_path(name := settings[group]["name"])]
+        sources = {name: self._code_digest(name) for name in own}
+        instance = settings["instance"]
+        if instance["name"] in (methods.FILE, *own):
+            sources[f"{methods.describe(instance)} at seed {settings['data_seed']}"] = self._data_digest(settings)
+        return sources
+
+    def refusal(self, settings: Settings) -> str | None:
+        """Why the construction or the adversary does not apply, or None."""
+        name = settings["construction"]["name"]
+        if name == SIZE_BOUND:
+            return None if "eps" in settings else f"{name} needs eps"
+        if "nominal_eps" in settings and "nominal_eps" not in methods.defaults("construction", name):
+            return f"{name} has no nominal_eps"
+        for group in ("construction", "adversary"):
+            if reason := self.method(group, settings).refusal(self.problem(settings)):
+                return f"{settings[group]['name']} {reason}"
+        return None
+
+    def run(self, step: Step, output: Path) -> None:
+        """Leave a record, or say in the step why there is none. An error in writing it ends the sweep."""
+        path = record_path(output, step.key)
+        if read_record(path) is not None:  # Another sweep got there first.
+            return
+        try:
+            if not self.sources(step.settings).items() <= step.sources.items():
+                raise InputError("the code or the data changed during the sweep, or the instance ignores its seed")
+            if reason := self.refusal(step.settings):
+                raise UnsupportedError(reason)
+            record, summary = self._measure(step)
+        except UnsupportedError as error:
+            step.skipped = str(error)
+        except (Exception, SystemExit) as error:
+            step.failed = _cause(error)
+        else:
+            write_record(path, record, summary)
+
+    def _make(self, settings: Settings) -> Points:
+        points: Points = self.method("instance", settings).make(settings["data_seed"])
+        return points
+
+    def _hash_data(self, settings: Settings) -> str:
+        try:
+            points: Points = self._points(settings)
+        except Exception:
+            if settings["instance"]["name"] == methods.FILE:
+                raise
+            return "none"  # Its own measurements fail with the cause, and the others go on.
+        return points.derived(points_digest)
+
+    def _build(self, settings: Settings) -> tuple[Points, float]:
+        points, method = self._points(settings), self.method("construction", settings)
+        if "nominal_eps" in settings:
+            method = methods.create("construction", settings["construction"] | {"nominal_eps": settings["nominal_eps"]})
+        asked = {key: settings[key] for key in ("k", "z", "size", "eps", "seed", "time_limit") if key in settings}
+        started = time.perf_counter()
+        return cb.build(points, method, **asked), time.perf_counter() - started
+
+    def _measure(self, step: Step) -> tuple[Record, Points | None]:
+        settings, points = step.settings, self._points(step.settings)
+        summary, found = self._size_bound(settings) if _is_size_bound(settings) else self._certified(settings)
+        record = Record(
+            settings=settings,
+            sources=step.sources,
+            versions=versions(),
+            data_hash=self._data_digest(settings),
+            n=points.n,
+            d=points.d,
+            whole=not points.support().exceeds(found["size"]),
+            **found,
+        )
+        return record, summary
+
+    def _size_bound(self, settings: Settings) -> tuple[None, Settings]:
+        if settings["z"] != 1:
+            raise UnsupportedError(f"{SIZE_BOUND} needs z=1, not z={settings['z']:g}")
+        eps, started = settings["eps"], time.perf_counter()
+        size = int(cb.size_lower_bound(self._points(settings), eps=eps, k=settings["k"]))
+        return None, {"size": size, "lower": eps, "upper": eps, "build_seconds": time.perf_counter() - started}
+
+    def _certified(self, settings: Settings) -> tuple[Points, Settings]:
+        summary, build_seconds = self._summary(settings)
+        asked = {key: settings[key] for key in ("k", "z", "gap", "time_limit", "seed")}
+        started = time.perf_counter()
+        proof = cb.certify(self._points(settings), summary, adversary=self.method("adversary", settings), **asked)
+        return summary, vars(proof) | {
+            "certify_seconds": time.perf_counter() - started,
+            "build_seconds": build_seconds,
+            "witness": proof.witness.tolist(),
+            "size": summary.n,
+            "summary_hash": points_digest(summary),
+            "subset": summary.rows is not None,
+            "signed": summary.signed,
+        }
+
+
+def _is_size_bound(settings: Settings) -> bool:
+    return bool(settings["construction"]["name"] == SIZE_BOUND)
+
+
+def _remembering(
+    function: Callable[[Settings], Any], keys: tuple[str, ...], count: int | None
+) -> Callable[[Settings], Any]:
+    """`function`, which depends on these settings alone, with its latest results kept."""
+    cached = lru_cache(count)(lambda text: function(json.loads(text)))
+    return lambda settings: cached(json.dumps({key: settings[key] for key in keys if key in settings}))
+
+
+def _cause(error: BaseException) -> str:
+    """The message, and for an error that no check raised, its type and where it happened."""
+    if isinstance(error, InputError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    place = next((frame for frame in reversed(frames) if "site-packages" not in frame.filename), frames[-1])
+    return f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"

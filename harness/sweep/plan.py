@@ -1,0 +1,140 @@
+"""The plan of an experiment: its curves, and the record that each step has or will have."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from corebound.errors import InputError
+from corebound.harness.sweep.digests import digest
+from corebound.harness.sweep.files import write_atomically
+from corebound.harness.sweep.records import FORMAT, record_path, require_format
+
+Settings = dict[str, Any]
+
+GROUPS = ("instance", "construction", "adversary")
+GOALS = ("size", "eps", "nominal_eps")
+QUANTITIES = ("eps", "size", "size*eps", "n", "d", "k", "z")  # What a curve's x and y can be.
+SIZE_BOUND = "size_lower_bound"  # Stands in for a construction in a curve of `cb.size_lower_bound`.
+
+
+@dataclass
+class Step:
+    """One measurement. Its `sources` are the hashes of the code and data that it depends on."""
+
+    settings: Settings
+    sources: dict[str, str]
+    rung: Any  # The value of the setting that its curve runs along.
+    key: str = ""
+    skipped: str | None = None
+    failed: str | None = None
+
+    def __post_init__(self) -> None:
+        self.key = self.key or digest([self.settings, self.sources])
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a curve is fitted and drawn."""
+
+    x: str
+    y: str
+    predicted: float | None
+    plot: str
+    panel: str | None
+    label: str | None
+    guides: dict[str, float]
+
+
+@dataclass
+class Curve:
+    """Steps that differ only in their seed and in the setting `along`. In `settings`, ties are not yet resolved."""
+
+    settings: Settings
+    along: str
+    style: Style
+    steps: list[Step]
+
+    @property
+    def id(self) -> str:
+        return digest([self.settings, self.along, self.style.x, self.style.y, self.style.plot])
+
+    @property
+    def shared(self) -> Settings:
+        """The settings and options that are the same at every step, less the seed and the one it runs along."""
+        shared = _common([step.settings for step in self.steps])
+        return {key: value for key, value in shared.items() if key not in ("seed", self.along)}
+
+
+def _common(mappings: list[Settings]) -> Settings:
+    common = {}
+    for key, value in mappings[0].items():
+        values: list[Any] = [mapping.get(key) for mapping in mappings]
+        if key in GROUPS and isinstance(value, dict):
+            common[key] = _common(values)
+        elif values.count(value) == len(values):
+            common[key] = value
+    return common
+
+
+@dataclass
+class Plan:
+    """An experiment. `definition` is the hash of its file, before the command line's changes."""
+
+    name: str
+    title: str
+    about: str
+    definition: str
+    curves: list[Curve] = field(default_factory=list)
+
+    @property
+    def steps(self) -> Iterator[Step]:
+        return (step for curve in self.curves for step in curve.steps)
+
+    def as_json(self) -> str:
+        return json.dumps({"format": FORMAT, **vars(self)}, default=vars)
+
+
+def stored_plans(output: Path) -> list[Plan]:
+    """The plan of each experiment in an output folder."""
+    if not (paths := sorted(output.glob("*/plan.json"))):
+        raise InputError(f"{output} holds no experiments; `corebound run` makes them")
+    return [replace(_load(path), name=path.parent.name) for path in paths]
+
+
+def _load(path: Path) -> Plan:
+    try:
+        stored = json.loads(path.read_bytes())
+    except ValueError:
+        raise InputError(f"{path} is damaged: delete it and run the experiment again; its records are kept") from None
+    require_format(path, stored)
+    curves = [
+        Curve(curve["settings"], curve["along"], Style(**curve["style"]), [Step(**step) for step in curve["steps"]])
+        for curve in stored["curves"]
+    ]
+    return Plan(stored["name"], stored["title"], stored["about"], stored["definition"], curves)
+
+
+def store_plan(output: Path, plan: Plan) -> Plan:
+    """Add this plan to the one that earlier commands left, and return the two together. Hold the folder's lock.
+
+    An earlier step stays if it was measured or skipped, from the same experiment file, code and data.
+    """
+    path = output / plan.name / "plan.json"
+    earlier = _load(path) if path.exists() else plan
+    sources = {name: value for step in plan.steps for name, value in step.sources.items()}
+
+    def stays(step: Step) -> bool:
+        current = all(sources.get(name, value) == value for name, value in step.sources.items())
+        return current and (step.skipped is not None or record_path(output, step.key).exists())
+
+    curves = {}
+    for curve in earlier.curves if earlier.definition == plan.definition else ():
+        curves[curve.id] = replace(curve, steps=list(filter(stays, curve.steps)))
+    for curve in plan.curves:
+        kept = curves[curve.id].steps if curve.id in curves else []
+        curves[curve.id] = replace(curve, steps=list({step.key: step for step in kept + curve.steps}.values()))
+    merged = replace(plan, curves=[curve for curve in curves.values() if curve.steps])
+    write_atomically(path, merged.as_json())
+    return merged

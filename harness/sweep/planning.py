@@ -1,0 +1,113 @@
+"""Turns an experiment into a plan, checking every setting before anything is measured."""
+
+import json
+import math
+from dataclasses import fields
+from functools import cache
+from typing import Any
+
+from corebound import checks
+from corebound.errors import InputError
+from corebound.harness.sweep import config
+from corebound.harness.sweep.digests import digest, product_digest
+from corebound.harness.sweep.grid import Grid
+from corebound.harness.sweep.measuring import Bench
+from corebound.harness.sweep.plan import GOALS, GROUPS, QUANTITIES, SIZE_BOUND, Curve, Plan, Settings, Step, Style
+
+_STYLE = [field.name for field in fields(Style)]
+
+
+def make_plan(experiment: config.Experiment, bench: Bench) -> Plan:
+    """Its curves, those of one instance together so that the instance is made once."""
+    planner = _Planner(Grid(experiment), bench)
+    curves: dict[str, Curve] = {}
+    for settings, rungs, seeds in planner.grid:
+        curve = planner.curve(settings, rungs, seeds)
+        steps = curves[curve.id].steps + curve.steps if curve.id in curves else curve.steps
+        curves.setdefault(curve.id, curve).steps = list({step.key: step for step in steps}.values())
+    instances: dict[str, list[Curve]] = {}
+    for curve in curves.values():
+        instances.setdefault(digest([curve.settings["instance"], curve.settings["data_seed"]]), []).append(curve)
+    definition = digest([experiment.base, experiment.blocks])
+    ordered = [curve for group in instances.values() for curve in group]
+    return Plan(experiment.name, experiment.title, experiment.about, definition, ordered)
+
+
+class _Planner:
+    def __init__(self, grid: Grid, bench: Bench) -> None:
+        self.grid, self.bench = grid, bench
+        self._refuses = cache(self._adversary_refuses)
+
+    def curve(self, settings: Settings, rungs: list[Any], seeds: list[Any]) -> Curve:
+        along, fallback = settings.pop("along"), settings.pop("fallback")
+        looks = {key: settings.pop(key) for key in _STYLE}
+        settings = {key: value for key, value in settings.items() if value is not None or key not in GOALS}
+        first = self._resolved(settings | looks, along, rungs[0], seeds[0])
+        if fallback is not None:
+            problem = {key: self._checked(first)[key] for key in ("instance", "data_seed", "k", "z", "adversary")}
+            if self._refuses(json.dumps(problem)):
+                settings["adversary"] = self.grid.spec("adversary", fallback)
+        steps = []
+        for rung in rungs:
+            for seed in seeds:
+                checked = self._checked(self._resolved(settings, along, rung, seed))
+                steps.append(Step(checked, {"corebound": product_digest()} | self.bench.sources(checked), rung))
+        return Curve(settings, along, self._style(first, steps[0].settings), steps)
+
+    def _adversary_refuses(self, problem: str) -> bool:
+        settings = json.loads(problem)
+        try:
+            return self.bench.method("adversary", settings).refusal(self.bench.problem(settings)) is not None
+        except Exception:  # The measurement meets the same error, and reports it.
+            return False
+
+    def _resolved(self, settings: Settings, along: str, rung: Any, seed: Any) -> Settings:
+        """The settings of one step. An interpolation may refer to an option that is left at its default."""
+        settings = settings | {"seed": seed}
+        for group in GROUPS:
+            known = self.grid.defaults(group, settings[group]["name"])
+            given = {key: value for key, value in known.items() if isinstance(value, int | float | str)}
+            settings[group] = {"name": None} | given | settings[group]
+        group, dot, option = along.partition(".")
+        return config.resolve(settings | ({group: settings[group] | {option: rung}} if dot else {along: rung}))
+
+    def _checked(self, settings: Settings) -> Settings:
+        """One spelling for each measurement, so that it has one key."""
+        checked: Settings = {group: self._options(group, settings[group]) for group in GROUPS}
+        checked["k"] = checks.whole("k", settings["k"], most=checks.MAX_K)
+        checked["z"] = checks.real("z", settings["z"], 1, checks.MAX_Z)
+        for goal in settings.keys() & set(GOALS):
+            value = settings[goal]
+            checked[goal] = checks.whole(goal, value) if goal == "size" else checks.epsilon(value, goal)
+        checked |= {key: checks.whole(key, settings[key], least=0) for key in ("seed", "data_seed")}
+        checked["gap"] = checks.real("gap", settings["gap"], 0, 1e6)
+        checked["time_limit"] = checks.real("time_limit", settings["time_limit"], 0)
+        for group in GROUPS:
+            if checked[group] != {"name": SIZE_BOUND}:
+                self.bench.method(group, checked)
+        return checked
+
+    def _options(self, group: str, spec: Settings) -> Settings:
+        """Without the options that have their default, and with 1e6 as an int where one is meant."""
+        known, options = self.grid.defaults(group, spec["name"]), {}
+        for key, value in spec.items():
+            default = known.get(key)
+            if type(default) is int and isinstance(value, float) and value.is_integer():
+                value = int(value)
+            if default is None or value != default or isinstance(value, bool) != isinstance(default, bool):
+                options[key] = value
+        return options
+
+    def _style(self, looks: Settings, step: Settings) -> Style:
+        x, y, predicted, guides = looks["x"], looks["y"], looks["predicted"], looks["guides"] or {}
+        if x not in QUANTITIES or y not in QUANTITIES or x == y:
+            raise InputError(f"x and y must be two of {', '.join(QUANTITIES)}, not {x!r} and {y!r}")
+        if not isinstance(guides, dict):
+            raise InputError(f"guides must map labels to exponents, not {guides!r}")
+        if predicted is not None:
+            predicted = checks.real("predicted", predicted, -math.inf)
+        elif {x, y} == {"eps", "size"} and step["construction"]["name"] != SIZE_BOUND:
+            predicted = self.bench.method("construction", step).exponent
+        panel, label = (None if looks[key] is None else str(looks[key]) for key in ("panel", "label"))
+        guides = {str(name): checks.real(f"the guide {name}", value, -16, 16) for name, value in guides.items()}
+        return Style(x, y, predicted, config.file_name("plot", looks["plot"]), panel, label, guides)
