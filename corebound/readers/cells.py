@@ -2,16 +2,16 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from corebound.checks import Floats
 from corebound.errors import InputError
 from corebound.readers.layout import Row, cell_at, filled, find_layout, is_comment
-from corebound.readers.numbers import Cell, assumed_mark, decimal_mark, is_missing, is_name, is_number, number
+from corebound.readers.numbers import Cell, assumed_mark, decimal_mark, is_name, is_number, number
 from corebound.readers.table import Reading, Table, option
 
 _TOTAL = r"(?:sub-?|grand |overall )?tota(?:ls?|le|al|ux)|(?:gesamt)?summe|(?:ins)?gesamt|sum|somme|suma|итого|合[计計]"
@@ -21,19 +21,18 @@ _ANY_LABEL = re.compile(
 )
 
 
-class Run(Protocol):
-    """Rows past a file's first ones, which may be plain enough to be read without looking at each."""
+class Run(NamedTuple):
+    """Rows past a file's first ones: their values if they are too plain to need a look, and a way to their cells."""
 
-    def rows(self) -> list[Row]: ...
-
-    def plain(self) -> Sequence[Floats] | None: ...
+    values: Sequence[Floats] | None
+    rows: Callable[[], list[Row]]
 
 
 class CellTable(Table):
     """Rows of cells. `separator` is what stood between them, if they were text."""
 
     def __init__(self, rows: list[Row], reading: Reading, separator: str = "") -> None:
-        self.layout = find_layout(rows, reading)
+        self.layout = find_layout(rows, reading, separator)
         self.names, self.numeric = self.layout.names, self.layout.numeric
         self.separator, self.decimal = separator, reading.decimal
         self._first, self._totals = rows, reading.totals
@@ -53,7 +52,7 @@ class CellTable(Table):
         sums = _Sums(len(positions))
         held = self._read([row for row in self._first if row[0] >= self.layout.start], positions, sums)
         for run in self.runs(positions):
-            if (block := run.plain()) is not None:
+            if (block := run.values) is not None:
                 sums.add(block)
                 self._last, self._unsure = (0, []), 0
             else:
@@ -72,17 +71,19 @@ class CellTable(Table):
         decimal, width = self.decimal or ".", len(self.names)
         texts = [position for position in range(width) if position not in self.numeric]
         points: list[list[float]] = []
-        added, previous, after_total = 0, rows[0][0] - 1 if rows else 0, False
+        added, previous, after_total = 0, rows[0][0] if rows else 0, False
         for row in rows:
             index, cells = row
             try:
                 values = [float(cells[position]) for position in positions]
-                plain = decimal == "." and len(cells) == width and math.isfinite(sum(values))
+                plain = decimal == "." and len(cells) >= width and not any(cells[width:]) and math.isfinite(sum(values))
             except (ValueError, IndexError):
                 plain = False
             if not plain and not filled(cells):
                 continue
-            gap, previous = index > previous + 1, index
+            if (gap := index > previous + 1) and width == 1:  # In a lone column, this may be a missing value.
+                self._left_out.append(f"row {previous + 1} (empty)")
+            previous = index
             labels = [cells[position] for position in texts] if plain else cells
             label = next((cell for cell in labels if isinstance(cell, str) and _ANY_LABEL.search(cell)), "")
             if not plain:
@@ -132,7 +133,7 @@ class CellTable(Table):
                 return "a note"
             if text == "\x1a" or re.fullmatch(r"[-=_+ ]{3,}", text):
                 return "a rule"
-        if used[-1] >= len(self.names) or (self.separator == " " and len(cells) < len(self.names)):
+        if (self.separator and used[-1] >= len(self.names)) or (self.separator == " " and len(cells) < len(self.names)):
             raise InputError(
                 f"row {index} has {used[-1] + 1} cells, but the table has {len(self.names)} columns: {_excerpt(cells)}"
             )
@@ -142,8 +143,8 @@ class CellTable(Table):
                 cause = f"{cell!r:.60} is not a finite number" if str(cell).strip() else "the cell is empty"
                 if is_number(cell) and math.isnan(value):
                     cause = f"{cell!r} does not have the decimal mark {self.decimal!r} of the other numbers"
-                elif is_missing(cell) and not self._totals and 0 < len(used) < len(self.names):
-                    cause += "; fill it in, or remove the row"
+                elif index == self.layout.start and self.layout.header is None and is_name(cell):
+                    cause += f"; if this row names the columns, {option('header', index)}"
                 raise InputError(f"row {index}, column {self.labels([position])}: {cause}")
         return None
 

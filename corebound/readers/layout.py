@@ -35,10 +35,14 @@ def cell_at(cells: list[Cell], position: int) -> Cell:
 
 
 def is_comment(cells: list[Cell]) -> bool:
-    return isinstance(cells[0], str) and cells[0].lstrip().startswith(("#", "//")) and not is_missing(cells[0])
+    return (
+        isinstance(cells[0], str)
+        and cells[0].lstrip().startswith(("#", "//", "```", "sep="))
+        and not is_missing(cells[0])
+    )
 
 
-def find_layout(rows: list[Row], reading: Reading) -> Layout:
+def find_layout(rows: list[Row], reading: Reading, separator: str) -> Layout:
     """The layout that a table's first rows show."""
     rows = [row for row in rows if row[0] >= (reading.header or 0) and any(str(cell).strip() for cell in row[1])]
     sample = _sample(rows[bool(reading.header) :])
@@ -55,6 +59,8 @@ def find_layout(rows: list[Row], reading: Reading) -> Layout:
     start = below[0][0] if reading.header == 0 else next((row[0] for row in below if _has_value(row[1], numeric)), 0)
     width = Counter(filled(cells)[-1] + 1 for cells in sample).most_common(1)[0][0]
     names = [] if header is None else _names(header[1])
+    if separator == " " and len(names) > width:  # The words of a title, or names that cannot be told apart.
+        header, names = None, []
     if header is not None and len(header[1]) == width - 1 == len(names) and width > 1:
         if 0 in numeric and not _counts([cells[0] for row, cells in below[:_SAMPLE_ROWS]]):
             raise InputError(
@@ -112,8 +118,31 @@ def _header(rows: list[Row], numeric: list[int], reading: Reading) -> Row | None
     if below and not candidates and _numbers_as_names(rows[first][1], below, numeric):
         index = rows[first][0]
         raise InputError(f"row {index} could be a point or the names of the columns; {option('header', 0, index)}")
-    plain = [row for row in candidates if not all(re.fullmatch(r"|[(\[].*[)\]]", name) for name in _names(row[1]))]
-    return (plain or candidates or [None])[-1]
+    if len(numeric) == 1 and candidates and len(filled(candidates[-1][1])) == 1:
+        return _lone_header(candidates, rows[first][0])
+    return ([row for row in candidates if not _is_units(row[1])] or candidates or [None])[-1]
+
+
+def _lone_header(candidates: list[Row], first: int) -> Row | None:
+    """The header of a single column, in which a title, a name and a bad first cell look much alike."""
+    if len(candidates) > 1 and _is_units(candidates[-1][1]):
+        return candidates[-2]
+    index, cells = candidates[-1]
+    words = "".join(map(str, cells)).split()
+    if index < first - 1 and len(words) > 1:
+        return None
+    before = candidates[-2] if len(candidates) > 1 and candidates[-2][0] == index - 1 else None
+    under_name = before is not None and len("".join(map(str, before[1])).split()) == 1
+    if under_name or (is_number(words[-1]) and not re.fullmatch(r"(19|20)\d\d|\d", words[-1])):
+        raise InputError(
+            f"row {index}: {' '.join(words)!r:.60} is not a number; if it names the column, {option('header', index)}"
+        )
+    return candidates[-1]
+
+
+def _is_units(cells: list[Cell]) -> bool:
+    names = [name for name in _names(cells) if name]
+    return all(re.fullmatch(r"[(\[].*[)\]]", name) for name in names) or len(set(names)) < len(names)
 
 
 def _is_header(cells: list[Cell], numeric: list[int]) -> bool:
@@ -124,7 +153,7 @@ def _is_header(cells: list[Cell], numeric: list[int]) -> bool:
         named = [cell for cell in names if str(cell).strip() not in ("", "#")]
         years = [cell for cell in named if re.fullmatch(r"(19|20)\d\d(\.0)?", str(cell))]
         return any(map(is_name, named)) and sum(map(is_name, named)) + len(years) * (len(years) > 1) == len(named)
-    return all(map(is_name, names)) and not (is_comment(cells) and len(str(cells[0]).split()) > 2)
+    return all(map(is_name, names)) and (not is_comment(cells) or bool(re.fullmatch(r"#\s\w+", str(cells[0]))))
 
 
 def _numbers_as_names(cells: list[Cell], below: list[list[Cell]], numeric: list[int]) -> bool:
@@ -150,7 +179,7 @@ def _counts(cells: list[Cell]) -> bool:
 
 def _names(cells: list[Cell]) -> list[str]:
     names = [f"{cell:g}" if isinstance(cell, float) else cell.strip(" \t\xa0\ufeff") for cell in cells]
-    if names[0].startswith("# "):  # numpy.savetxt writes its header as a comment.
+    if names[0].startswith(("# ", "#\xa0")):  # numpy.savetxt writes its header as a comment.
         names[0] = names[0][2:]
     while names and not names[-1]:
         names.pop()

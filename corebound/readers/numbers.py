@@ -10,7 +10,10 @@ Cell = str | float  # A workbook's numbers arrive as floats.
 
 _CURRENCY = r"(?:[$€£¥₹]|US\$|R\$|USD|EUR|GBP|CHF)"
 _DRESS = re.compile(rf"'?(?P<sign>[-+]?) ?{_CURRENCY}? ?(?P<core>[-+]?[\d.,].*?) ?{_CURRENCY}?(?P<unit>[%°-]?)")
-_PLAIN_SIGNS = str.maketrans("\u2212\u2013\xa0\u202f\u2009\u2019", "--   '", "\u200b\u200e\u200f\ufeff")
+_PLAIN_SIGNS: dict[int, int | None] = str.maketrans(
+    "\u2212\u2013\xa0\u202f\u2009\u2019", "--   '", "\u200b\u200e\u200f\ufeff"
+)
+_PLAIN_SIGNS |= {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # Full-width digits and signs.
 _MISSING = re.compile(r"|[-?.]+|n/?a|[-+]?(nan|inf|infinity)|null|none|missing|<na>|#[a-z/0]+[!?]?|#+", re.IGNORECASE)
 _GROUPED_OR_DECIMAL = re.compile(r"[^\d.,]*[1-9]\d{0,2}([.,])\d{3}[^\d.,]*")
 

@@ -1,13 +1,15 @@
 """Parquet files."""
 
 from collections.abc import Iterator, Sequence
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+import numpy as np
 
 from corebound.checks import Floats
 from corebound.errors import InputError
 from corebound.readers.table import Table, parsing
 
-_BATCH_CELLS = 2**21
+_BATCH_CELLS = 2**20
 
 
 class ParquetTable(Table):
@@ -45,10 +47,18 @@ class ParquetTable(Table):
             for batch in self._file.iter_batches(
                 size, list(self.groups), list(dict.fromkeys(names)), use_threads=False
             ):
-                columns = (batch.column(name).to_numpy(zero_copy_only=False) for name in names)
+                columns = (as_floats(batch.column(name)) for name in names)
                 yield [
                     self._finite(column, position, first) for column, position in zip(columns, positions, strict=True)
                 ]
                 first += batch.num_rows
         if first != sum(self.group_sizes[: self.groups.stop]):
             raise InputError("cannot be read as Parquet: it holds fewer rows than it declares")
+
+
+def as_floats(array: Any) -> Floats:
+    """An Arrow array of numbers, with NaN for null. Plain ones go through DLPack, since `to_numpy` imports pandas."""
+    from pyarrow import types
+
+    plain = not (array.null_count or types.is_decimal(array.type))
+    return np.asarray(np.from_dlpack(array) if plain else array.to_numpy(zero_copy_only=False), dtype=np.float64)

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from corebound.errors import InputError
+from corebound.readers.layout import is_comment
 from corebound.readers.numbers import is_name, is_number
 from corebound.readers.table import SEPARATORS, Reading, option
 
@@ -17,11 +18,12 @@ _CANDIDATES = "\t;|, "
 _SAMPLE_LINES, _SAMPLE_CELLS = 60, 12
 
 
-def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
     """Records as cells. A space stands for any run of white space."""
     if separator == " ":
-        lines = (line.replace("\t", " ").strip(" \n") for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        # The mark of a comment stays with its first word.
+        lines = (re.sub(r"^# +", "#\xa0", line.replace("\t", " ").strip(" \n")) for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def find_separator(lines: list[str], reading: Reading) -> str:
@@ -68,10 +70,7 @@ def _fits_header(rows: list[list[str]], data: list[list[str]]) -> bool:
 
 def _is_one_column(lines: list[str], rows: list[list[str]], data: list[list[str]], mark: str, reading: Reading) -> bool:
     """Whether lines such as `1,5` or `1 234` are one number each, and not two."""
-    numbered = [
-        index for index, line in enumerate(lines) if re.search(r"\d", line) and not re.search(r"[^\W\deE]", line)
-    ]
-    cut = [index for index in numbered if any(map(is_number, rows[index]))]
+    cut = [index for index, row in enumerate(rows) if any(map(is_number, row)) and not is_comment([row[0]])]
     if not cut or not all(is_number(lines[index].strip('"')) for index in cut):
         return False
     if _fits_header(rows, data) and (mark == "," or not any(len(rows[index]) == 1 for index in cut)):

@@ -120,7 +120,7 @@ class Table(ABC):
     def select(self, reading: Reading) -> Selection:
         """The columns that a reading asks for, or the default ones."""
         weights = None if reading.weights is None else self.find(reading.weights)
-        named = [position for position in self.numeric if fold(self.names[position]) in WEIGHT_NAMES]
+        named = [position for position, name in enumerate(self.names) if fold(name) in WEIGHT_NAMES]
         if reading.columns is not None:
             coords = [self.find(column) for column in reading.columns]
             if len(set(coords)) < len(coords):
@@ -128,7 +128,7 @@ class Table(ABC):
             if weights is None and (unused := [position for position in named if position not in coords]):
                 self.warn(f"all weights are 1; to use {self.labels(unused)}, {option('weights', 'NAME')}")
             return Selection(coords, weights)
-        if weights is None and named and len(self.numeric) > 1:
+        if weights is None and named and set(self.numeric) - {named[-1]}:
             weights = named[-1]
             self.warn(
                 f"took {self.labels([weights])} for the weights; if it is a coordinate, {option('columns', 'NAMES')}"

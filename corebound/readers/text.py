@@ -5,9 +5,9 @@ import gzip
 import io
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from itertools import islice
 from typing import Any, BinaryIO, TextIO
 
 import chardet
@@ -17,10 +17,11 @@ from corebound.checks import Floats
 from corebound.errors import InputError
 from corebound.readers.cells import CellTable, Run
 from corebound.readers.layout import Row
+from corebound.readers.parquet import as_floats
 from corebound.readers.separator import find_separator, split
 from corebound.readers.table import Reading, Table, option, parsing
 
-FIRST_CHARACTERS, RUN_CHARACTERS = 2**18, 2**21
+FIRST_CHARACTERS, RUN_CHARACTERS = 2**15, 2**21
 _LAST_LINES = 64
 _THREADS = min(8, os.cpu_count() or 1)
 
@@ -50,113 +51,98 @@ class _Filled(io.RawIOBase):
 class _TextTable(CellTable):
     def __init__(self, stream: TextIO, reading: Reading) -> None:
         self._stream = stream
-        text = self._more(FIRST_CHARACTERS, lines=20)
+        text = self._more(FIRST_CHARACTERS, lines=20).decode()
         separator = find_separator(text.split("\n"), reading)
         self._next_row = 1 + text.count("\n")
-        super().__init__(_rows(text, 1, separator), reading, separator)
+        rows = _rows(text, 1, separator)
+        super().__init__(rows, reading, separator)
+        self._width = max(len(self.names), len(rows[-1][1]) if not any(rows[-1][1][len(self.names) :]) else 0)
 
     def runs(self, positions: list[int]) -> Iterator[Run]:
-        waiting: deque[_TextRun] = deque()
+        waiting: deque[tuple[bytes, Future[list[Floats] | None]]] = deque()
         with parsing("text"), ThreadPoolExecutor(_THREADS) as pool:
-            text = self._more(RUN_CHARACTERS)
-            while text:
+            data = self._more(RUN_CHARACTERS)
+            long = len(data) > RUN_CHARACTERS // 8  # A short file takes less time than importing pyarrow.
+            while long and data:
                 following = self._more(RUN_CHARACTERS)
-                if not following and (cut := _last_lines(text)):
-                    text, following = text[:cut], text[cut:]
-                waiting.append(
-                    _TextRun(self, text, pool.submit(self._plain, text, positions, self.decimal, bool(following)))
-                )
-                text = following
-                while len(waiting) > (2 * _THREADS if text else 0):
-                    run = waiting.popleft()
-                    run.first = self._next_row
-                    self._next_row += run.reading.result()[0]
-                    yield run
+                if len(following) < RUN_CHARACTERS:
+                    data, following = data + following, b""
+                cut = len(data) if following else _last_lines(data)
+                waiting.append((data[:cut], pool.submit(self._plain, data[:cut], positions, self.decimal)))
+                data, long = following or data[cut:], bool(following)
+                while len(waiting) > (2 * _THREADS if long else 0):
+                    part, values = waiting.popleft()
+                    yield self._run(part, values.result())
+            yield self._run(data, None)
 
-    def _more(self, size: int, lines: int = 1) -> str:
-        """About that many characters, up to the end of a record."""
-        text = self._stream.read(size) + "".join(self._stream.readline() for _ in range(lines))
-        if (
-            '"' in text and text.count('"') % 2
-        ):  # A quoted cell goes on. A lone inch mark never closes, so give up soon.
-            for _ in range(1000):
-                text += (line := self._stream.readline())
+    def _run(self, data: bytes, values: list[Floats] | None) -> Run:
+        first = self._next_row
+        self._next_row += _count(data, "\n")
+        return Run(values, lambda: _rows(data.decode(), first, self.separator))
+
+    def _more(self, size: int, lines: int = 1) -> bytes:
+        """About that many characters, up to the end of a record, in UTF-8."""
+        data = (self._stream.read(size) + "".join(self._stream.readline() for _ in range(lines))).encode()
+        rest = []
+        if b'"' in data and _count(data, '"') % 2:  # A quoted cell goes on. An inch mark never closes, so give up soon.
+            for line in islice(self._stream, 1000):
+                rest.append(line)
                 if line.count('"') % 2:
                     break
-        return text
+        return data + "".join(rest).encode()
 
-    def _plain(
-        self, text: str, positions: list[int], decimal: str | None, inner: bool
-    ) -> tuple[int, list[Floats] | None]:
-        """The number of lines, and their values if each is a whole row of plain, finite numbers and no total."""
-        data = text.encode()
-        lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-        labelled = len(self.numeric) < len(self.names) and ("otal" in text or "OTAL" in text)
-        if not inner or labelled or (decimal is None and "." in text):
-            return lines, None
+    def _plain(self, data: bytes, positions: list[int], decimal: str | None) -> list[Floats] | None:
+        """These lines' values, if each is a whole row of plain, finite numbers and none is called a total."""
         import pyarrow.csv
 
-        names = [str(position) for position in range(len(self.names))]
-        wanted = {names[position]: pyarrow.float64() for position in positions}
+        if len(self.numeric) < len(self.names) and (b"otal" in data or b"OTAL" in data):
+            return None
+        names = [str(position) for position in range(self._width)]
+        kinds = {names[position]: pyarrow.float64() if decimal else pyarrow.int64() for position in positions}
+        kinds |= dict.fromkeys(names[len(self.names) :], pyarrow.binary(0))  # Nothing may follow a last separator.
         try:
             table = pyarrow.csv.read_csv(
                 pyarrow.py_buffer(data),
                 pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-                pyarrow.csv.ParseOptions(delimiter=self.separator.replace("\0", "\x01")),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator.replace("\0", "\x01"), ignore_empty_lines=len(names) > 1
+                ),
                 pyarrow.csv.ConvertOptions(
-                    column_types=wanted, include_columns=list(wanted), null_values=[], decimal_point=decimal or "."
+                    column_types=kinds, include_columns=list(kinds), null_values=[], decimal_point=decimal or "."
                 ),
             )
         except pyarrow.ArrowInvalid:
-            return lines, None
-        # Through DLPack, since to_numpy imports pandas.
-        columns = [np.concatenate([np.from_dlpack(part) for part in table[names[p]].chunks] or [[]]) for p in positions]
-        return lines, columns if all(np.isfinite(column).all() for column in columns) else None
+            return None
+        columns = [as_floats(table[names[position]].combine_chunks()) for position in positions]
+        return columns if all(np.isfinite(column).all() for column in columns) else None
 
 
-@dataclass
-class _TextRun:
-    table: _TextTable
-    text: str
-    reading: "Future[tuple[int, list[Floats] | None]]"
-    first: int = 0
-
-    def rows(self) -> list[Row]:
-        return _rows(self.text, self.first, self.table.separator)
-
-    def plain(self) -> Sequence[Floats] | None:
-        return self.reading.result()[1]
+def _count(data: bytes, character: str, start: int = 0) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8)[start:] == ord(character)))
 
 
-def _last_lines(text: str) -> int:
-    """Where the last few records start, or 0 if there are no others."""
-    cut = len(text.rstrip("\n\t ,;|"))
+def _last_lines(data: bytes) -> int:
+    """Where the last few records start."""
+    cut = len(data.rstrip(b"\n\t ,;|"))
     for _ in range(_LAST_LINES):
-        cut = max(0, text.rfind("\n", 0, cut))
-    return 0 if cut == 0 or text.count("\n") <= 2 * _LAST_LINES or text.count('"', cut) % 2 else cut + 1
+        cut = max(0, data.rfind(b"\n", 0, cut))
+    return 0 if cut == 0 or _count(data, '"', cut) % 2 else cut + 1
 
 
 def _rows(text: str, first: int, separator: str) -> list[Row]:
     """The records that are not empty lines, each with the number of the line on which it starts."""
-    reader: Any = split(io.StringIO(text), separator)
+    lines = io.StringIO(text).readlines()
+    reader: Any = split(lines, separator)
     rows: list[Row] = []
-    line = first
+    start = 0
     try:
         for cells in reader:
             if cells:
-                rows.append((line, cells))
-            if first + reader.line_num > line + 1:
-                _check_quote(cells, line, separator)
-            line = first + reader.line_num
+                rows.append((first + start, cells))
+            if reader.line_num > start + 1:  # A stray quote would swallow rows, so this record's must be right.
+                next(split(lines[start : reader.line_num], separator, strict=True))
+            start = reader.line_num
     except csv.Error:
-        raise InputError(f"row {line} has a cell that never ends; is a closing quote missing?") from None
+        raise InputError(f"row {first + start} has a quoted cell that does not end, or one that is too long") from None
     return rows
-
-
-def _check_quote(cells: list[str], line: int, separator: str) -> None:
-    """Refuse a quoted cell that has swallowed rows of the table."""
-    for cell in cells:
-        if any(
-            later.count(separator) >= max(1, len(cells) - 1) and later[-1:].isdigit() for later in cell.split("\n")[1:]
-        ):
-            raise InputError(f"row {line} has a quoted cell that runs over the rows below; is a closing quote missing?")

@@ -21,7 +21,10 @@ def open_workbook(file: BinaryIO, reading: Reading) -> Table:
             names = names or [name for position, name in enumerate(book.sheet_names) if str(position) == asked]
         if not names:
             raise InputError(f"the sheets are {book.sheet_names}; {option('sheet', 'NAME')}")
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in names
+        }
     tables, errors = {}, []
     for name, rows in sorted(sheets.items(), key=lambda sheet: -len(sheet[1])):
         try:

@@ -108,6 +108,6 @@ def _by_name(table: "Table", points: "Points") -> list[int]:
     if missing:
         raise InputError(
             f"it has no column {missing[0]!r}, which was read from the data as a coordinate; its columns are "
-            f"{table.labels(range(len(table.names)))}. Name the data's coordinates and weights as they were for the summary"
+            f"{table.labels(range(len(table.names)))}. Choose the data's columns as when the summary was made"
         )
     return [table.find(name) for name in names]

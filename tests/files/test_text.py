@@ -1,0 +1,200 @@
+"""A text file as people save it gives the clean file's points, or a message with the option that settles it."""
+
+import contextlib
+import gzip
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import corebound as cb
+from corebound.readers import text as text_reader
+
+PAIRS = [[1.5, -2000.25], [3.25, 4.0], [-0.5, 1234567.5]]
+CLEAN = "x,y\n1.5,-2000.25\n3.25,4\n-0.5,1234567.5\n"
+BARE = CLEAN.removeprefix("x,y\n")
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("text") / "data.csv"
+
+    def read(content, *args, **options):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return cb.load(path, *args, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r").rstrip(),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "   "),
+        CLEAN.replace(",", " | "),
+        CLEAN.replace("\n", ",\n") + ",,\n,,\n",
+        CLEAN.replace("\n", "\n\n"),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        EUROPEAN,
+        EUROPEAN.replace(";", "\t"),
+        EUROPEAN.replace(";", " "),
+        "sep=;\n" + EUROPEAN,
+        "Survey, spring 2024\n\n" + EUROPEAN,
+        "Survey,\n,\nExported,2024-01-01\n" + CLEAN,
+        "# made by a tool\n# " + CLEAN,
+        "# " + CLEAN.replace(",", " "),
+        "```csv\n" + CLEAN + "```\n",
+        "x,y\n[m],[km]\n" + BARE,
+        'x,y\n1.5,"-2,000.25"\n3.25,4\n-.5,"1,234,567.5"\n',
+        "x;y\n1,5;-2.000,25\n3,25;4\n-0,5;1.234.567,5\n",
+        "x;y\n1,5;−2\xa0000,25\n3,25;4\n−0,5;1\xa0234\xa0567,5\n",
+        "x\ty\n$1.50\t(2'000.25)\n325%\t４\n0.5-\t1.2345675D+06\n",
+        ",x,y\n0,1.5,-2000.25\n1,3.25,4\n2,-0.5,1234567.5\n",
+        '"x" "y"\n"1" 1.5 -2000.25\n"2" 3.25 4\n"3" -0.5 1234567.5\n',
+        'x,y,note\n1.5,-2000.25,"two\nlines"\n3.25,4,5" nail\n-0.5,1234567.5\n',
+        "x,y\n1.5,-2000.25\nx,y\n3.25,4\n-0.5,1234567.5\n\nSource: a survey\n",
+        CLEAN + "Total,1232571.25\n",
+        "n,x,y\na,1.5,-2000.25\nb,3.25,4\nSubtotal,4.75,-1996.25\nc,-0.5,1234567.5\nTOTAL,4.25,1232571.25\n",
+    ],
+)
+def test_saved_in_another_way(read, content):
+    points = read(content)
+    assert (points.coords.tolist(), points.columns) == (PAIRS, ("x", "y"))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (BARE, PAIRS),
+        ("A survey\n\n" + BARE, PAIRS),
+        (EUROPEAN.removeprefix("x;y\n"), PAIRS),
+        ("7\n", [[7]]),
+        ("0\n1.5e+00\n2.125\n", [[0], [1.5], [2.125]]),
+        ("1.234\n5.678\n", [[1.234], [5.678]]),
+        ("1,5\n2\n3,25\n", [[1.5], [2], [3.25]]),
+        ("1,05\n2,50\n", [[1.05], [2.5]]),
+        ("1,20\n3,4\n", [[1, 20], [3, 4]]),
+        ("1,-2\n3,4\n", [[1, -2], [3, 4]]),
+        ('"1,5"\n"2,5"\n', [[1.5], [2.5]]),
+    ],
+)
+def test_without_a_header_no_point_is_lost(read, content, expected):
+    points = read(content)
+    assert (points.coords.tolist(), points.columns) == (expected, None)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_names_match_in_any_encoding_and_case(read, encoding):
+    content = "Ort;Größe;Höhe \nZürich;1,5;2\nKöln;2,5;3\n".encode(encoding)
+    points = read(content, ["GRÖSSE"], "höhe")
+    assert (points.coords.tolist(), points.weights.tolist(), points.columns) == ([[1.5], [2.5]], [2, 3], ("Größe",))
+
+
+@pytest.mark.parametrize(
+    ("content", "option", "value", "expected"),
+    [
+        ("1,5\n2,5\n", "separator", "none", [[1.5], [2.5]]),
+        ("1,5\n2,5\n", "separator", "comma", [[1, 5], [2, 5]]),
+        ('x\n"1,234"\n"5,678"\n', "decimal", ".", [[1234], [5678]]),
+        ("x;y\n1.234;1\n5.678;2\n", "decimal", ",", [[1234, 1], [5678, 2]]),
+        ("x\n1.200\n950\n", "decimal", ",", [[1200], [950]]),
+        ("0,1\n0.5,1.5\n2.5,3.5\n", "header", 1, [[0.5, 1.5], [2.5, 3.5]]),
+        ("0,1\n0.5,1.5\n", "header", 0, [[0, 1], [0.5, 1.5]]),
+        ("Survey\nx\n1\n", "header", 2, [[1]]),
+        ("x\n1\n2\n4\n7\n", "totals", "drop", [[1], [2], [4]]),
+        ("x\n1\n2\n4\n7\n", "totals", "keep", [[1], [2], [4], [7]]),
+        ("brand,x\nShell,1\nTotal,5\n", "totals", "keep", [[1], [5]]),
+    ],
+)
+def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, option, value, expected):
+    with pytest.raises(cb.InputError, match=f"--{option} "):
+        read(content)
+    assert read(content, **{option: value}).coords.tolist() == expected
+
+
+def test_a_point_that_is_called_total_stays(read):
+    assert read("brand,x\nShell,1\nTotal,5\nEsso,3\nMax,2\n").n == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("x,y\n1,2\n3,oops\n5,6\n", "row 3, column 'y': 'oops'"),
+        ("x,y\n1,\n3,4\n5,6\n", "row 2, column 'y': the cell is empty"),
+        ("x,y\n1,2\n3,4\n5\n", "row 4, column 'y'"),
+        ("x,y\n1,2\n3,4\nNA,NA\n", "row 4, column 'x'"),
+        ("x,y\n1,2\n3,4,5\n6,7\n", "row 3 has 3 cells"),
+        ("nan,2.5\n3,4\n5,6\n", "row 1, column 0"),
+        ("x\noops\n1\n2\n", "row 2: 'oops'"),
+        ("about 1.5\n1\n2\n", "row 1: 'about 1.5'"),
+        ("x\n1\n2\noops\n", "row 4, column 'x'"),
+        ("x\n1\n1e999\n", "row 3, column 'x'"),
+        ("x;y\n1,5;2\n1.25;3\n", "row 3, column 'x': '1.25' does not have the decimal mark"),
+        ('x,y,n\n1,2,"a\n3,4,b\n5,6,c\n', "row 2 has a quoted cell"),
+        ('n,x\na,0\n"b,1\nc,2\nd,3\n', "row 3 has a quoted cell"),
+        ("x,y\n", "no column of numbers"),
+        ("", "no column of numbers"),
+    ],
+)
+def test_a_bad_cell_is_named(read, content, message):
+    with pytest.raises(cb.InputError, match=f"data.csv: .*{re.escape(message)}"):
+        read(content)
+
+
+def test_rows_left_out_are_reported(read, caplog):
+    read("A survey\nx\n1\n\n2\n\nSource: here\n")
+    assert all(part in caplog.text for part in ("row 1 (above", "row 4 (empty", "row 7 (a note"))
+
+
+def test_compressed(tmp_path):
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    assert cb.load(tmp_path / "a.csv.gz").coords.tolist() == PAIRS
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CLEAN.encode())[:-9])
+    with pytest.raises(cb.InputError, match=r"a\.csv\.gz"):
+        cb.load(tmp_path / "a.csv.gz")
+
+
+@pytest.mark.parametrize(("separator", "decimal", "end"), [(",", ".", ""), (";", ",", ";"), ("\t", ".", "")])
+def test_long_files_read_as_short_ones_do(read, monkeypatch, separator, decimal, end):
+    monkeypatch.setattr(text_reader, "FIRST_CHARACTERS", 500)
+    monkeypatch.setattr(text_reader, "RUN_CHARACTERS", 9000)
+    values = np.random.default_rng(0).standard_cauchy((2000, 2))
+    rows = [["name", "x", "y"], *(['"a\nb"' if x > 100 else "a", x, y] for x, y in values.tolist())]
+
+    def written(rows):
+        return "".join(separator.join(map(str, row)).replace(".", decimal) + end + "\n" for row in rows)
+
+    assert np.array_equal(read(written([*rows, ["Total", *values.sum(axis=0).tolist()]])).coords, values)
+    for bad, message in (["a", 1, "nan"], ", column 'y'"), (["a", 1, 2, 3], " has 4 cells"):
+        line = written(rows[:1200]).count("\n") + 1
+        with pytest.raises(cb.InputError, match=f"row {line}{message}"):
+            read(written([*rows[:1200], bad, *rows[1200:]]))
+
+
+@given(st.data())
+def test_any_table_is_read_rightly_or_settled_by_options(read, data):
+    d, header, title, gaps = data.draw(st.tuples(st.integers(1, 3), st.booleans(), st.booleans(), st.booleans()))
+    separator, decimal = data.draw(st.sampled_from([",.", ";.", ";,", "\t.", "\t,", "|.", " ."]))
+    value = st.floats(-1e6, 1e6) | st.integers(-3000, 3000) | st.integers(0, 99999).map(lambda v: v / 1000)
+    rows = data.draw(st.lists(st.lists(value, min_size=d, max_size=d), min_size=1, max_size=8))
+    lines = [separator.join(map(str, row)).replace(".", decimal) for row in [list("xyz"[:d])] * header + rows]
+    content = "A long title\n\n" * title + ("\n\n" if gaps else "\n").join(lines)
+    settled = {"separator": separator, "decimal": decimal, "totals": "keep", "header": header * (1 + 2 * title)}
+    try:
+        points = read(content)
+    except cb.InputError as error:
+        assert re.search("could be|sum of the rows", str(error))
+        points = read(content, **settled)
+    assert points.coords.tolist() == rows
+
+
+@given(st.binary(max_size=40) | st.text('019,;.\t \n\r"-e#xTotal\0', max_size=40).map(str.encode))
+def test_nothing_crashes_the_reader(read, content):
+    with contextlib.suppress(cb.InputError):
+        assert np.isfinite(read(content).coords).all()
