@@ -1,0 +1,176 @@
+"""Cuts a point set into ever finer cells, always the costliest first."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from corebound.checks import Floats, Ints
+from corebound.jit import kernel
+from corebound.points import Points
+from corebound.solvers.landscape import Frame
+
+_MASS, _COST, _VARIANCE, _AXIS, _MEAN = range(5)  # The columns of a cell's row; the mean takes the last d.
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Some cells of a `Partition`: the run of its points that each one holds, and a row of figures on each."""
+
+    spans: Ints
+    table: Floats
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def __getitem__(self, which: Ints | slice) -> "Cells":
+        return Cells(self.spans[which], self.table[which])
+
+    @property
+    def masses(self) -> Floats:
+        return self.table[:, _MASS]
+
+    @property
+    def means(self) -> Floats:
+        return self.table[:, _MEAN:]
+
+    @property
+    def costs(self) -> Floats:
+        """What it costs to serve each cell from its mean."""
+        return self.table[:, _COST]
+
+    @property
+    def variances(self) -> Floats:
+        return self.table[:, _VARIANCE]
+
+    def within(self, block: "Cells") -> "Cells":
+        """Those inside a block of coarser cells. Both must be in order."""
+        return self[slice(*np.searchsorted(self.spans[:, 0], [block.spans[0, 0], block.spans[-1, 1]]))]
+
+
+class Partition:
+    """The points in a `frame`, with weights that total 1, reordered so that each cell is a run. It only gets finer.
+
+    A cell is cut at its mean, across its widest axis. `worth` ranks cells for cutting, by default by their cost.
+    """
+
+    def __init__(self, points: Points, z: float) -> None:
+        self.frame, self.total, self.z = Frame.around(points), points.total, z
+        self.coords = self.frame.inward(points.coords)
+        self.weights = np.maximum(points.weights / points.total, 1e-200)
+        self.rows = np.arange(points.n)
+        self.root = self._described(np.array([[0, points.n]]))
+        self._cells = self.root[np.arange(1)]  # By age: a cell keeps its place when its upper part is cut off.
+
+    def grown(self, count: int, worth: Callable[[Cells], Floats] = lambda cells: cells.costs) -> Cells:
+        """All cells in order, once there are `count` or none can be cut."""
+        cells = self._cells
+        while len(cells) < count and (ranks := worth(cells)).max() > 0:
+            chosen = np.flatnonzero(ranks >= ranks.max() / 2)
+            chosen = chosen[np.argsort(-ranks[chosen], kind="stable")[: count - len(cells)]]
+            cuts = _split(self.coords, self.weights, self.rows, cells.spans[chosen], cells.table[chosen])
+            whole = (cuts == cells.spans[chosen, 0]) | (cuts == cells.spans[chosen, 1])
+            cells.table[chosen[whole], _COST] = 0
+            chosen, cuts = chosen[~whole], cuts[~whole]
+            upper = self._described(np.column_stack([cuts, cells.spans[chosen, 1]]))
+            cells.spans[chosen, 1] = cuts
+            cells.table[chosen] = self._described(cells.spans[chosen]).table
+            cells = Cells(np.concatenate([cells.spans, upper.spans]), np.concatenate([cells.table, upper.table]))
+        self._cells = cells
+        return cells[np.argsort(cells.spans[:, 0])]
+
+    def blocks(self, most: int) -> list[Cells]:
+        """The cells in groups of at most `most`, each of which was once a single cell."""
+        pending, blocks = [np.argsort(self._cells.spans[:, 0])], []
+        while pending:
+            ages = pending.pop()
+            if len(ages) <= most:
+                blocks.append(self._cells[ages])
+            else:
+                pending += np.split(ages, [1 + int(np.argmin(ages[1:]))])
+        return blocks
+
+    def radii(self, cells: Cells) -> Floats:
+        """Each cell's standard deviation, unless a light and distant point would make that stand for too much cost."""
+        radii: Floats = np.minimum(np.sqrt(cells.variances), 1.5 * (cells.costs / cells.masses) ** (1 / self.z))
+        return radii
+
+    def offsets(self, cells: Cells, rng: np.random.Generator) -> Floats:
+        """For each cell a vector as long as its radius, from its mean towards one of its points."""
+        steps = self.coords[rng.integers(cells.spans[:, 0], cells.spans[:, 1])] - cells.means
+        offsets: Floats = steps * (self.radii(cells) / np.maximum(np.linalg.norm(steps, axis=1), 1e-300))[:, None]
+        return offsets
+
+    def pairs(self, cells: Cells, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """A stand-in for these cells: their own points if those are few, else two each with its mean and variance."""
+        run = slice(cells.spans[0, 0], cells.spans[-1, 1])
+        if run.stop - run.start <= 2 * len(cells):
+            return self.coords[run], self.weights[run]
+        offsets = self.offsets(cells, rng)
+        return np.concatenate([cells.means + offsets, cells.means - offsets]), np.tile(cells.masses / 2, 2)
+
+    def summary(self, coords: Floats, masses: Floats) -> Points:
+        """These points in the input's own units."""
+        return Points(self.frame.outward(coords), masses / masses.sum() * self.total).support()
+
+    def _described(self, spans: Ints) -> Cells:
+        table = np.zeros((len(spans), _MEAN + self.coords.shape[1]))
+        _describe(self.coords, self.weights, spans, self.z, table)
+        return Cells(spans, table)
+
+
+@kernel
+def _describe(coords: Floats, weights: Floats, spans: Ints, z: float, table: Floats) -> None:
+    d = coords.shape[1]
+    widths = np.empty(d)
+    for cell in range(len(spans)):
+        start, stop, mean = spans[cell, 0], spans[cell, 1], table[cell, _MEAN:]
+        mass, heaviest = 0.0, start
+        for i in range(start, stop):
+            mass += weights[i]
+            if weights[i] > weights[heaviest]:
+                heaviest = i
+        # Offsets from one of the points make the mean of equal points exact.
+        for i in range(start, stop):
+            for j in range(d):
+                mean[j] += weights[i] * (coords[i, j] - coords[heaviest, j])
+        for j in range(d):
+            mean[j], widths[j] = coords[heaviest, j] + mean[j] / mass, 0.0
+        cost = 0.0
+        for i in range(start, stop):
+            square = 0.0
+            for j in range(d):
+                step = coords[i, j] - mean[j]
+                square += step * step
+                widths[j] += weights[i] * step * step
+            cost += weights[i] * (np.sqrt(square) if z == 1 else square if z == 2 else square ** (z / 2))
+        axis, inertia = 0, 0.0
+        for j in range(d):
+            inertia += widths[j]
+            if widths[j] > widths[axis]:
+                axis = j
+        table[cell, _MASS], table[cell, _COST] = mass, cost
+        table[cell, _VARIANCE], table[cell, _AXIS] = inertia / mass, axis
+
+
+@kernel
+def _split(coords: Floats, weights: Floats, rows: Ints, spans: Ints, table: Floats) -> Ints:
+    """Move the points below each cell's mean, along its widest axis, to its front. Returns where the others start."""
+    cuts = np.empty(len(spans), np.int64)
+    for cell in range(len(spans)):
+        axis = int(table[cell, _AXIS])
+        level, cut = table[cell, _MEAN + axis], spans[cell, 0]
+        for _ in range(2):
+            for i in range(spans[cell, 0], spans[cell, 1]):
+                below = coords[i, axis] < level
+                other = cut if below else i
+                for j in range(coords.shape[1]):
+                    coords[i, j], coords[other, j] = coords[other, j], coords[i, j]
+                weights[i], weights[other] = weights[other], weights[i]
+                rows[i], rows[other] = rows[other], rows[i]
+                cut += below
+            if cut > spans[cell, 0]:
+                break
+            level = np.nextafter(level, np.inf)  # The mean was rounded onto the lowest point.
+        cuts[cell] = cut
+    return cuts
