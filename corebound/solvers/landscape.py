@@ -1,4 +1,4 @@
-"""The cost of many queries at once, and its slopes. It guides searches; no bound rests on it."""
+"""The cost of many queries at once, and its slopes."""
 
 import math
 from dataclasses import dataclass
@@ -54,9 +54,12 @@ class Landscape:
         """What one query takes, in differences of coordinates."""
         return self.weights.size * (k * (self.tiles.shape[1] + 2) + (10 if self.z in (1, 2, 3) else 200))
 
-    def costs(self, queries: Floats, caps: Floats | None = None) -> Floats:
-        """With `caps`, each query also holds the fixed centres from which those squared distances were taken."""
-        return self._survey(queries, caps, slopes=False)[0]
+    def costs(self, queries: Floats, fixed: Floats | None = None) -> Floats:
+        """The cost of each query, joined by the `fixed` centres if there are any. Those are measured only once.
+
+        A cost is a sum, in some order, of terms with at most z * (d + 2) + 4 roundings each, short of underflow.
+        """
+        return self._survey(queries, fixed, slopes=False)[0]
 
     def slopes(self, queries: Floats) -> tuple[Floats, Floats, Floats]:
         """Costs, and for each centre the sums of u * (point - centre) and of u, where u = weight * distance**(z - 2).
@@ -67,17 +70,18 @@ class Landscape:
         sums = sums.reshape(*queries.shape[:2], -1)
         return costs, sums[..., :-1], sums[..., -1:]
 
-    def _survey(self, queries: Floats, caps: Floats | None, slopes: bool) -> tuple[Floats, Floats]:
+    def _survey(self, queries: Floats, fixed: Floats | None, slopes: bool) -> tuple[Floats, Floats]:
         count, k, d = queries.shape
         centres = np.array(queries, order="C").reshape(-1, d)
-        limits = np.empty((0, 0)) if caps is None else tiled_values(caps, self.weights.shape[1])
+        common = np.empty((0, d)) if fixed is None else np.array(fixed, order="C")
 
         def job(part: slice) -> tuple[Floats, Floats]:
             costs, sums = np.zeros(count), np.zeros((len(centres) if slopes else 0, d + 1))
-            _add_costs(self.tiles[part], self.weights[part], limits[part], centres, self.z, costs, sums)
+            _add_costs(self.tiles[part], self.weights[part], common, centres, self.z, costs, sums)
             return costs, sums
 
-        chunks = in_chunks(job, len(self.tiles), count * self.work(k) / len(self.tiles), self.deadline)
+        work = count * self.work(k) + self.work(len(common))
+        chunks = in_chunks(job, len(self.tiles), work / len(self.tiles), self.deadline)
         costs, sums = next(chunks)
         with np.errstate(over="ignore", invalid="ignore"):
             for more_costs, more_sums in chunks:
@@ -88,20 +92,22 @@ class Landscape:
 
 @summing_kernel
 def _add_costs(
-    tiles: Floats, weights: Floats, caps: Floats, centres: Floats, z: float, costs: Floats, sums: Floats
+    tiles: Floats, weights: Floats, fixed: Floats, centres: Floats, z: float, costs: Floats, sums: Floats
 ) -> None:
     _, d, width = tiles.shape
     k = len(centres) // len(costs)
-    squares, nearest, powers, labels = np.empty(width), np.empty(width), np.empty(width), np.zeros(width, np.int64)
+    squares, caps, nearest, powers = np.empty(width), np.empty(width), np.empty(width), np.empty(width)
+    labels = np.zeros(width, np.int64)
     for tile in range(len(tiles)):
+        for i in range(width):
+            caps[i] = np.inf
+        for centre in range(len(fixed)):
+            squared_distances(tiles, tile, fixed, centre, squares)
+            update_nearest(squares, centre, caps, labels)
         for query in range(len(costs)):
-            squared_distances(tiles, tile, centres, query * k, nearest)
-            if len(caps):
-                for i in range(width):
-                    nearest[i] = min(nearest[i], caps[tile, i])
             for i in range(width):
-                labels[i] = query * k
-            for centre in range(query * k + 1, query * k + k):
+                nearest[i], labels[i] = caps[i], query * k
+            for centre in range(query * k, query * k + k):
                 squared_distances(tiles, tile, centres, centre, squares)
                 update_nearest(squares, centre, nearest, labels)
             for i in range(width):

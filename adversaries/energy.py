@@ -1,0 +1,133 @@
+"""A bound for one centre from the energy distance between the two sets. docs/adversaries.md derives it."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from corebound.adversaries._bounding import Bounding
+from corebound.certificate import Budget
+from corebound.checks import Floats
+from corebound.jit import ROUNDOFF
+from corebound.points import Points
+from corebound.problem import Problem, Scope
+from corebound.solvers.landscape import Landscape
+from corebound.solvers.tiles import scale_below
+
+_BATCH = 512
+_CHEAP, _DEAR = 1e10, 1e11  # Work that is done at once, and work that only a pending decision on eps is worth.
+
+
+@dataclass(frozen=True)
+class Energy(Bounding):
+    """An upper bound for k=1 and 1 <= z <= 2 in any dimension, from the mean distances within and between the sets.
+
+    Write B(A, A') for the sum of w * w' * |p - p'|**z over pairs. Every ratio r of the summary's cost to the input's
+    has B(S - rP, S - rP) <= 0, so it lies between the roots of that quadratic. It takes n * m distances, and n more
+    for each point of the blocks into which a large input is split.
+    """
+
+    scope = Scope(k=1)
+
+    def refusal(self, problem: Problem) -> str | None:
+        return super().refusal(problem) or (f"needs z<=2, not z={problem.z:g}" if problem.z > 2 else None)
+
+    def bound(self, problem: Problem, summary: Points, budget: Budget) -> float:
+        points, n = problem.points, problem.points.n
+        scale = scale_below(400, *points.box, *summary.box)
+        unit, summary_unit = (scale_below(0, np.array(each.weight_range)) for each in (points, summary))
+        order = np.random.default_rng([budget.seed, 0xE6E]).permutation(n)
+        full = _Set(points.coords.take(order, axis=0) * scale, points.weights[order] * unit)
+        small = _Set(summary.coords * scale, summary.weights * summary_unit)
+        sums = _Sums(problem, n + summary.n, budget.deadline)
+        pair_work = (problem.d + (12 if problem.z in (1, 2) else 200)) / 2
+        size = n if n * n * pair_work <= _CHEAP else min(n, 1024)
+        unevenness = n * float((full.weights**2).sum() / full.weights.sum() ** 2)
+        upper = math.inf
+        with suppress(TimeoutError):
+            between, own = sums.span(sums.between(full, small)), sums.span(sums.within(small))[0]
+            while True:
+                spread = sums.blockwise(full, size)
+                upper = min(upper, _farthest_root(spread, between, own, Fraction(unit) / Fraction(summary_unit)))
+                # Blocks add about 1 / size to the square of the bound. Go on while larger ones are worth their work.
+                hope = math.sqrt(max(upper * upper - unevenness / size, 0))
+                if budget.eps is not None and hope <= 1.1 * budget.eps:
+                    worthwhile = upper > budget.eps
+                else:
+                    worthwhile = hope < 0.8 * upper and 4 * size * n * pair_work <= _DEAR
+                if size == n or not worthwhile:
+                    break
+                size = min(4 * size, n)
+        return upper
+
+
+class _Set(NamedTuple):
+    """Coordinates below 2**400 and weights below 1, in size."""
+
+    coords: Floats
+    weights: Floats
+
+    def part(self, start: int, stop: int) -> "_Set":
+        return _Set(self.coords[start:stop], self.weights[start:stop])
+
+
+class _Sums:
+    """Values of B, each with its counterpart for absolute weights, which sets its rounding."""
+
+    def __init__(self, problem: Problem, count: int, deadline: float) -> None:
+        self.z, self.deadline = problem.z, deadline
+        self.relative = Fraction(2 * (count + problem.z * (problem.d + 2) + 64) * ROUNDOFF)
+        self.absolute = Fraction(count**2, 2**240)  # An underflow in a weight, times the largest distance**z.
+
+    def span(self, sums: Floats) -> tuple[Fraction, Fraction]:
+        """An interval that holds the exact value."""
+        value, size = map(Fraction, sums.tolist())
+        allowance = self.relative * size + self.absolute
+        return value - allowance, value + allowance
+
+    def between(self, first: _Set, second: _Set) -> Floats:
+        sums = np.zeros(2)
+        for sign in (1, -1):
+            weights = np.maximum(sign * first.weights, 0)
+            if weights.any():
+                landscape = Landscape(first.coords, weights, self.z, self.deadline)
+                for start in range(0, len(second.weights), _BATCH):
+                    batch = second.part(start, start + _BATCH)
+                    terms = batch.weights * landscape.costs(batch.coords[:, None])
+                    sums += sign * terms.sum(), np.abs(terms).sum()
+        return sums
+
+    def within(self, whole: _Set) -> Floats:
+        count = len(whole.weights)
+        if count <= _BATCH:
+            return self.between(whole, whole)
+        first, second = whole.part(0, count // 2), whole.part(count // 2, count)
+        return self.within(first) + self.within(second) + 2 * self.between(first, second)
+
+    def blockwise(self, whole: _Set, size: int) -> Fraction:
+        """At most B(whole, whole), for positive weights: B(A, A) / weight(A) is superadditive in A."""
+        count, total = len(whole.weights), whole.weights.sum()
+        size = -(-count // -(-count // size))
+        value = 0.0
+        for start in range(0, count, size):
+            block = whole.part(start, start + size)
+            if (mass := block.weights.sum()) > 2.0**-60 * total:
+                value += self.within(block)[0] / mass * total
+        # Three more sums, of positive terms. An underflow grows by the same factor as its block.
+        return Fraction(value) * (1 - 4 * self.relative) - 2**61 * self.absolute
+
+
+def _farthest_root(spread: Fraction, between: tuple[Fraction, Fraction], own: Fraction, units: Fraction) -> float:
+    """The largest |units * r - 1| with spread * r**2 - 2 * x * r + own <= 0 for some x in `between`, rounded up."""
+    if spread <= 0:
+        return math.inf
+    upper = 0.0
+    for cross in between:
+        middle, width = units * cross / spread, units**2 * (cross**2 - spread * own) / spread**2
+        if max(abs(middle), width) > 1e300:
+            return math.inf
+        upper = max(upper, float(abs(middle - 1)) + math.sqrt(max(width, 1e-300)))
+    return upper * (1 + 8 * ROUNDOFF)

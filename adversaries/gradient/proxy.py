@@ -1,0 +1,45 @@
+"""A stand-in for a large input: far smaller than it, and far more accurate than the summary under attack."""
+
+import numpy as np
+
+from corebound.checks import Floats, Ints
+from corebound.points import Points
+from corebound.solvers.landscape import Frame
+from corebound.solvers.space import seed_centres
+
+_CELL_WORK = 2e9
+
+
+def stand_in(points: Points, size: int, z: float, frame: Frame, rng: np.random.Generator, deadline: float) -> Points:
+    """About `size` points: a sample of each of many cells, moved to have the cell's weight, mean and variances."""
+    if points.n <= 2 * size:
+        return points
+    if not points.exceeds(size):
+        return points.distinct()
+    cells = int(np.clip(_CELL_WORK / (points.n * (points.d + 2)), 16, size // 32))
+    seeds, labels, distances = seed_centres(points, cells, z, rng, deadline)
+    weights = np.maximum(points.weights / points.total, 1e-300)
+    masses, costs = np.bincount(labels, weights), weights * (distances / distances.max()) ** z
+    chances = np.minimum(size / 3 * (weights + weights / masses[labels] / cells + costs / costs.sum()), 1)
+    # Systematic sampling, cell by cell: each cell gets its expected number of points, which is at least one.
+    order = np.argsort(labels.astype(np.int16), kind="stable")
+    rows = order[np.flatnonzero(np.diff(np.floor(np.cumsum(chances[order]) + rng.random()), prepend=0))]
+    owners, shares = labels[rows], weights[rows] / chances[rows]
+    shares *= masses[owners] / np.bincount(owners, shares)[owners]
+
+    anchors = points.coords[seeds]
+    offsets = (points.coords - anchors.take(labels, axis=0)) * frame.scale
+    mean, deviation = _moments(offsets, weights / masses[labels], labels, len(seeds))
+    sample_mean, sample_deviation = _moments(offsets[rows], shares / masses[owners], owners, len(seeds))
+    stretch = np.minimum(deviation / np.maximum(sample_deviation, 1e-300), 2)
+    moved = mean[owners] + (offsets[rows] - sample_mean[owners]) * stretch[owners]
+    return Points(np.clip(anchors[owners] + moved / frame.scale, *points.box), shares * points.total)
+
+
+def _moments(offsets: Floats, shares: Floats, labels: Ints, cells: int) -> tuple[Floats, Floats]:
+    """Each cell's mean and standard deviation along each axis."""
+    from scipy.sparse import csc_array
+
+    averaging = csc_array((shares, labels, np.arange(len(labels) + 1)), shape=(cells, len(labels)))
+    mean = averaging @ offsets
+    return mean, np.sqrt(np.maximum(averaging @ offsets**2 - mean**2, 0))

@@ -1,0 +1,107 @@
+"""A bound for any number of centres from the cost of moving one set onto the other. docs/adversaries.md derives it."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from corebound.adversaries._bounding import Bounding
+from corebound.certificate import Budget
+from corebound.checks import Floats, Ints
+from corebound.jit import ROUNDOFF, TINY, kernel
+from corebound.points import Points
+from corebound.problem import Problem
+from corebound.solvers.floor import radius_floor
+from corebound.solvers.space import assign
+
+_FLOOR_WORK = 4e9
+_ROUNDS = 256
+
+
+@dataclass(frozen=True)
+class Transport(Bounding):
+    """An upper bound for any d, k and z, loose but nearly always finite, from a plan that moves P onto the summary.
+
+    Moving weight changes the z-th root of a cost by at most the z-th root of the plan's own cost. That is divided by
+    a proved floor on the optimum. The plan is greedy, and takes a small multiple of n * m distances.
+    """
+
+    def bound(self, problem: Problem, summary: Points, budget: Budget) -> float:
+        points, z = problem.points, problem.z
+        radius = radius_floor(problem, _FLOOR_WORK, budget.share(1 / 2).deadline)
+        ratio, shares = summary.total / points.total, points.weights / points.total
+        if radius == 0 or max(map(abs, summary.weight_range)) / points.total > 1e100:
+            return math.inf
+        # With the input's weight as the unit, the error is ratio - 1 plus the cost of `excess` over the input's cost.
+        coords = np.concatenate([points.coords, summary.coords])
+        excess = np.concatenate([-ratio * shares, summary.weights / points.total])
+        sources, targets, moved, lengths = _plan(coords, excess, budget.deadline)
+        unplanned = _unplanned(excess, sources, targets, moved) + 4 * (1 + abs(ratio)) * TINY
+
+        slack = 1 + 8 * (len(coords) + len(moved) + z * problem.d + 1000) * ROUNDOFF  # Covers any one step below.
+        blur = 2.0**-1000 * max(np.abs(each.box).max() for each in (points, summary)) + 2 * TINY
+        spans = assign(coords, np.einsum("i,ij->j", shares, points.coords)[None])[1]
+
+        def norm(masses: Floats, distances: Floats) -> np.float64:
+            """At least (sum of mass * distance**z / the input's cost) ** (1 / z), whatever the query."""
+            powers = np.maximum(((distances + blur) / radius) ** z, 1e-300)
+            return np.float64(((masses + TINY) * powers + TINY).sum() ** (1 / z) * slack)
+
+        def cost_share(masses: Floats) -> np.float64:
+            """At least the cost of these masses over the input's. They and the input both go by way of its mean."""
+            reach = 1 + norm(shares, spans[: points.n])
+            return np.float64(((norm(masses, spans) + masses.sum() ** (1 / z) * reach) * slack) ** z)
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            change, rest = norm(moved, lengths), cost_share(unplanned)
+            if z != 1:
+                # What the plan moves lies within ratio * input, the negative weights and what is unplanned.
+                negative = np.concatenate([np.zeros(points.n), np.maximum(-excess[points.n :], 0)])
+                carried = (max(ratio, 0) + cost_share(negative) + 2 * rest) * slack
+                change = ((carried ** (1 / z) + change) * slack) ** z - carried
+            upper = float((abs(ratio - 1) + change + rest) * slack)
+        return upper if upper < math.inf else math.inf
+
+
+def _plan(coords: Floats, excess: Floats, deadline: float) -> tuple[Ints, Ints, Floats, Floats]:
+    """Moves from points of negative excess to those of positive: the two ends, mass and length of each.
+
+    In each round, every source offers what it has left to the nearest target with room, which takes the nearest first.
+    """
+    left = np.abs(excess)
+    sources, targets = np.flatnonzero(excess < 0), np.flatnonzero(excess > 0)
+    moves = [(sources[:0], targets[:0], left[:0], left[:0])]
+    allowed = 8 * len(sources) * len(targets) + 1e9 / coords.shape[1]
+    with suppress(TimeoutError):
+        while len(sources) and len(targets) and len(moves) <= _ROUNDS and allowed > 0:
+            allowed -= len(sources) * (len(targets) + 100)
+            nearest, lengths = assign(coords.take(sources, axis=0), coords[targets], deadline)
+            order = np.argsort(lengths)
+            starts, ends = sources[order], targets[nearest[order]]
+            moved = _fill(starts, ends, left)
+            made = np.flatnonzero(moved)
+            moves.append((starts[made], ends[made], moved[made], lengths[order[made]]))
+            sources, targets = sources[left[sources] > 0], targets[left[targets] > 0]
+    starts, ends, moved, lengths = map(np.concatenate, zip(*moves, strict=True))
+    return starts, ends, moved, lengths
+
+
+def _unplanned(excess: Floats, sources: Ints, targets: Ints, moved: Floats) -> Floats:
+    """At least the size of the exact excess that the moves leave at each point. A point only gives or only takes."""
+    ends = np.concatenate([sources, targets])
+    flows = np.bincount(ends, np.concatenate([moved, moved]), len(excess))
+    roundings = np.bincount(ends, minlength=len(excess)) + 8
+    sizes = np.abs(excess)
+    unplanned: Floats = np.abs(sizes - flows) + roundings * ROUNDOFF * (sizes + flows)
+    return unplanned
+
+
+@kernel
+def _fill(sources: Ints, targets: Ints, left: Floats) -> Floats:
+    moved = np.empty(len(sources))
+    for i in range(len(sources)):
+        moved[i] = min(left[sources[i]], left[targets[i]])
+        left[sources[i]] -= moved[i]
+        left[targets[i]] -= moved[i]
+    return moved
