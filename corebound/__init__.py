@@ -7,8 +7,10 @@ if TYPE_CHECKING:
     from corebound.api.building import build as build
     from corebound.api.certifying import certify as certify
     from corebound.api.sensitivities import sensitivities as sensitivities
+    from corebound.api.guaranteeing import guarantee as guarantee
     from corebound.api.size_bound import size_lower_bound as size_lower_bound
     from corebound.api.solving import solve as solve
+    from corebound.api.streaming import Stream as Stream
     from corebound.certificate import Certificate as Certificate
     from corebound.errors import InputError as InputError
     from corebound.errors import UnprovedError as UnprovedError
@@ -23,11 +25,13 @@ _HOMES = {
     "Certificate": "certificate",
     "InputError": "errors",
     "Points": "points",
+    "Stream": "api.streaming",
     "UnprovedError": "errors",
     "UnsupportedError": "errors",
     "build": "api.building",
     "certify": "api.certifying",
     "cost": "pricing",
+    "guarantee": "api.guaranteeing",
     "load": "readers",
     "save": "saving",
     "sensitivities": "api.sensitivities",

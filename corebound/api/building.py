@@ -26,8 +26,14 @@ def build(
     """A summary of at most `size` points, or one whose error is proved to be at most `eps`.
 
     With `eps`, the summary's `proof` is its certificate, and `UnprovedError` is raised if none is within reach in
-    `time_limit` seconds. `options` are the construction's own settings.
+    `time_limit` seconds. `options` are the construction's own settings. A Dask array or data frame goes through a
+    `Stream`, and also takes `weights`.
     """
+    if hasattr(points, "__dask_graph__"):
+        from corebound.api.distributing import summarise_collection
+
+        settings = {"method": method, "k": k, "z": z, "size": size, "eps": eps, "seed": seed, "time_limit": time_limit}
+        return summarise_collection(points, **settings, **options)
     deadline = time.monotonic() + checks.real("time_limit", time_limit, 0)
     size = None if size is None else checks.whole("size", size)
     eps = None if eps is None else checks.epsilon(eps)

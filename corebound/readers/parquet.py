@@ -20,7 +20,9 @@ class ParquetTable(Table):
         from pyarrow import types
 
         with parsing("Parquet"):
-            self._file = pyarrow.parquet.ParquetFile(file, page_checksum_verification=True, pre_buffer=False)
+            self._file = pyarrow.parquet.ParquetFile(
+                file, page_checksum_verification=True, pre_buffer=False, buffer_size=2**20
+            )
             schema = self._file.schema_arrow
             index = (schema.pandas_metadata or {}).get("index_columns", [])
         self.names = schema.names

@@ -86,6 +86,7 @@ class Table(ABC):
     """Columns in a file. `names` holds "" for a column that has none, and `numeric` the ones read by default."""
 
     source = ""
+    quiet = False  # Whether another table has already said what these columns are.
     names: list[str]
     numeric: list[int]
 
@@ -151,8 +152,16 @@ class Table(ABC):
         labels = [repr(self.names[position][:60]) if self.names[position] else str(position) for position in positions]
         return ", ".join(labels if len(labels) <= 12 else [*labels[:10], f"and {len(labels) - 10:,} more"])
 
+    def describe(self, selection: Selection) -> str:
+        """What each column is taken for."""
+        weights = "" if selection.weights is None else f", weighted by {self.labels([selection.weights])}"
+        others = sorted(set(range(len(self.names))) - set(selection.positions))
+        unused = f"; not used: {self.labels(others)}" if others else ""
+        return f"columns {self.labels(selection.coords)}{weights}{unused}"
+
     def warn(self, message: str) -> None:
-        LOG.warning("%s: %s", self.source, message)
+        if not self.quiet:
+            LOG.warning("%s: %s", self.source, message)
 
     def _described(self, selection: Selection) -> Iterator[Sequence[Floats]]:
         count = 0
@@ -160,27 +169,23 @@ class Table(ABC):
             if len(block[0]):
                 count += len(block[0])
                 yield block
-        weights = "" if selection.weights is None else f", weighted by {self.labels([selection.weights])}"
-        others = sorted(set(range(len(self.names))) - set(selection.positions))
-        unused = f"; not used: {self.labels(others)}" if others else ""
-        LOG.info(
-            "%s: read %s points from columns %s",
-            self.source,
-            f"{count:,}",
-            self.labels(selection.coords) + weights + unused,
-        )
+        if not self.quiet:
+            LOG.info("%s: read %s points from %s", self.source, f"{count:,}", self.describe(selection))
 
     def _joined(self, blocks: list[Sequence[Floats]], selection: Selection) -> Points:
         if not blocks:
             raise InputError("there are no rows of numbers")
         n, d = sum(len(block[0]) for block in blocks), len(selection.coords)
         checks.fits_memory("the table", 24 * n * d)
-        columns = np.empty((len(selection.positions), n))
-        for column, parts in zip(columns, zip(*blocks, strict=True), strict=True):
-            np.concatenate(parts, out=column)
-        blocks.clear()
+        columns: Any = blocks[0]
+        if len(blocks) > 1 or d > 1:
+            columns = np.empty((len(selection.positions), n))
+            for column, parts in zip(columns, zip(*blocks, strict=True), strict=True):
+                np.concatenate(parts, out=column)
+            blocks.clear()
+        coords, weights = columns[:d].T if d > 1 else columns[0], columns[d] if len(columns) > d else None
         names = [self.names[position] for position in selection.coords]
-        return Points(columns[:d].T, columns[d] if len(columns) > d else None, columns=names if all(names) else None)
+        return Points(coords, weights, columns=names if all(names) else None)
 
     def _finite(self, values: Any, position: int, first: int) -> Floats:
         """A typed column's values from row `first` on, as floats."""

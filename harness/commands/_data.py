@@ -97,6 +97,8 @@ def check_output(output: str, *inputs: str) -> None:
     target = Path(output).expanduser()
     for name in inputs:
         source = Path("/dev/stdin" if name == "-" else name).expanduser()
+        if source.is_dir() and source.resolve() in target.resolve().parents:
+            raise InputError(f"{output} is inside the input folder; write it elsewhere")
         if source.exists() and target.exists() and target.samefile(source):
             raise InputError(f"{output} is an input; write to another file")
 
@@ -110,12 +112,12 @@ def print_json(**fields: Any) -> None:
     )
 
 
-def rounded(value: float, direction: str) -> str:
-    """Four digits of a bound, rounded "up" or "down" so that it stays one."""
+def rounded(value: float, direction: str, digits: int = 4) -> str:
+    """A bound, rounded "up" or "down" so that it stays one."""
     import decimal
 
-    context = decimal.Context(prec=4, rounding=decimal.ROUND_CEILING if direction == "up" else decimal.ROUND_FLOOR)
-    return f"{float(context.create_decimal(repr(value))):.4g}"
+    context = decimal.Context(prec=digits, rounding=decimal.ROUND_CEILING if direction == "up" else decimal.ROUND_FLOOR)
+    return f"{float(context.create_decimal(repr(value))):.{digits}g}"
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -5,6 +5,8 @@ With --eps the summary's error is proved to be at most that. A folder, standard 
 """
 
 import argparse
+import math
+from pathlib import Path
 
 from corebound.harness.commands import _data
 
@@ -17,6 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     target = parser.add_mutually_exclusive_group()
     target.add_argument("--size", type=int, metavar="M", help="at most this many points")
     target.add_argument("--eps", type=float, metavar="E", help="a proved relative error of at most this")
+    cluster = parser.add_mutually_exclusive_group()
+    cluster.add_argument("--workers", type=int, metavar="N", help="share Parquet input among N processes here")
+    cluster.add_argument("--scheduler", metavar="ADDRESS", help="share it on the Dask cluster at this address")
     _data.add_problem_arguments(parser)
     _data.add_method_arguments(parser, "method")
     _data.add_data_arguments(parser)
@@ -29,12 +34,19 @@ def run(arguments: argparse.Namespace) -> int:
     writable(arguments.output)
     _data.check_output(arguments.output, arguments.file)
     settings = {name: getattr(arguments, name) for name in ("method", "k", "z", "size", "eps", "seed", "time_limit")}
-    summary = cb.build(_data.load_data(arguments.file, arguments), **settings, **dict(arguments.option))
+    settings |= dict(arguments.option)
+    clustered = arguments.workers is not None or arguments.scheduler is not None
+    if clustered or arguments.file == "-" or Path(arguments.file).expanduser().is_dir():
+        from corebound.harness.commands._one_pass import stream_of
+
+        summary = stream_of(arguments, cb.Stream(**settings), clustered).summary()
+    else:
+        summary = cb.build(_data.load_data(arguments.file, arguments), **settings)
     cb.save(summary, arguments.output)
-    upper = float("inf") if summary.proof is None else summary.proof.upper
+    upper = math.inf if summary.proof is None else summary.proof.upper
     if arguments.json:
         _data.print_json(output=arguments.output, size=summary.n, upper=upper)
     else:
-        proof = f", with eps <= {_data.rounded(upper, 'up')} proved" if upper < float("inf") else ""
+        proof = f", with eps <= {_data.rounded(upper, 'up')} proved" if upper < math.inf else ""
         print(f"wrote {summary.n:,} points to {arguments.output}{proof}")
     return 0

@@ -1,0 +1,207 @@
+"""Summaries in levels, merged and reduced so that their proved errors compose.
+
+A union errs by no more than its worst part, and a reduction of error e turns an error u into (1 + u)(1 + e) - 1. Level
+h may err by eps/4 * h/(h + 1), so no depth passes eps/4, and one last reduction spends all that is left of eps.
+"""
+
+import math
+import time
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import pairwise, zip_longest
+
+import numpy as np
+
+from corebound import checks
+from corebound.algorithms.merge_reduce import cells
+from corebound.certificate import Budget
+from corebound.errors import InputError, UnprovedError, UnsupportedError
+from corebound.methods import Construction
+from corebound.points import Points
+from corebound.problem import Problem
+from corebound.tuning import Certifier, Job
+
+_CHUNK_VALUES, _LEAST_CHUNK = 1_000_000, 4096
+_GROWTH, _CELL_GROWTH = 16, 128  # Working summaries' sizes over the final one. Cells are cheap, but less accurate.
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a tree is to deliver, and with what. `time_limit` is for each reduction, and `deadline` for them all."""
+
+    base: Construction
+    k: int
+    z: float
+    size: int | None
+    eps: float | None
+    chunk: int | None
+    seed: int
+    time_limit: float
+    certifier: Certifier
+    deadline: float = math.inf
+    measured: bool = True  # Whether reductions to a size are certified.
+
+    def __post_init__(self) -> None:
+        if (self.size is None) == (self.eps is None):
+            raise InputError("give exactly one of size and eps")
+        if self.base.signed:
+            raise UnsupportedError(f"{self.base.name} gives negative weights, so its summaries cannot be reduced again")
+
+    def rows(self, d: int) -> int:
+        """How many points a level gathers before it is reduced."""
+        return max(self.chunk or max(_CHUNK_VALUES // d, _LEAST_CHUNK), 4 * (self.size or 0))
+
+    def allowance(self, height: int) -> float:
+        """The error that the level at this height may have."""
+        return math.inf if self.eps is None else self.eps / 4 * height / (height + 1)
+
+    def job(self, points: Points, seed: int) -> Job:
+        problem = Problem(points, self.k, self.z)
+        self.base.require(problem)
+        return Job(problem, seed, min(time.monotonic() + self.time_limit, self.deadline), self.certifier)
+
+
+@dataclass(frozen=True)
+class Level:
+    """Parts of positive weight, `n` points in all, whose union errs by at most `upper`."""
+
+    parts: tuple[Points, ...] = ()
+    n: int = 0
+    upper: float = 0.0
+
+    def __add__(self, other: "Level") -> "Level":
+        return Level(self.parts + other.parts, self.n + other.n, max(self.upper, other.upper))
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Level 0 holds input points, and each later one summaries of the one before.
+
+    A tree never changes, so a reduction that fails or is interrupted loses nothing, and trees can share their parts.
+    """
+
+    plan: Plan
+    levels: tuple[Level, ...] = (Level(),)
+
+    def added(self, points: Points) -> "Tree":
+        """The tree with these points of positive weight too."""
+        tree, pieces = self, max(1, points.n // self.plan.rows(points.d))
+        for start, stop in pairwise(points.n * piece // pieces for piece in range(pieces + 1)):
+            first = tree.levels[0]
+            parts = [*first.parts, points if pieces == 1 else _slice(points, start, stop)]
+            while len(parts) > 1 and parts[-2].n <= min(parts[-1].n, _LEAST_CHUNK):  # Keeps tiny updates cheap.
+                parts[-2:] = [union(parts[-2:])]
+            tree = Tree(self.plan, (Level(tuple(parts), first.n + stop - start), *tree.levels[1:])).carried()
+        return tree
+
+    def merged(self, other: "Tree") -> "Tree":
+        """The tree of both trees' points."""
+        pairs = zip_longest(self.levels, other.levels, fillvalue=Level())
+        return Tree(self.plan, tuple(own + theirs for own, theirs in pairs)).carried()
+
+    def carried(self, fill: float = 1.0) -> "Tree":
+        """The tree with each full level reduced into the next. For level 0, that share is full enough."""
+        levels = [*self.levels, Level()]
+        for height in range(len(self.levels)):
+            level = levels[height]
+            # A lone summary stays, however large: reducing it again with a smaller allowance would gain nothing.
+            if len(level.parts) > min(height, 1) and level.n >= (1 if height else fill) * self.plan.rows(
+                level.parts[0].d
+            ):
+                levels[height : height + 2] = Level(), levels[height + 1] + self._reduced(level, height + 1)
+        return Tree(self.plan, tuple(levels if levels[-1].n else levels[:-1]))
+
+    def finished(self) -> Points:
+        """The final summary. Where errors were measured, its `proof` is against every point added."""
+        plan, whole = self.plan, sum(reversed(self.levels), Level())
+        if not whole.n:
+            raise InputError("the stream has no points of positive weight")
+        job = plan.job(union(whole.parts), plan.seed)
+        summary = plan.base.construct(job, plan.size, None if plan.eps is None else left_of(plan.eps, whole.upper))
+        proof = summary.proof
+        if plan.eps is None and plan.measured:
+            proof = job.certify(summary, Budget(0.01, job.deadline, plan.seed).share(1 / 4))
+        if proof is not None:
+            upper = composed(whole.upper, proof.upper)
+            lower, proved_by = _surviving(proof.lower, whole.upper), proof.proved_by if upper < math.inf else None
+            proof = replace(proof, lower=lower, upper=upper, proved_by=proved_by)
+            proof = replace(proof, stopped="exhausted") if whole.upper else proof
+        return summary.labelled(rows=_traced(job.problem.points, summary), proof=proof)
+
+    def _reduced(self, level: Level, height: int) -> Level:
+        points = union(level.parts)
+        # Seeded by the data, so that chunks draw independently, whichever worker takes them and whenever.
+        job = self.plan.job(points, self.plan.seed + zlib.crc32(points.coords[:16].tobytes()))
+        try:
+            summary, error = self._working(job, self.plan.allowance(height), level.upper)
+        except UnprovedError as unproved:
+            raise UnprovedError(f"a stream's chunks need an error well below eps, and {unproved}") from None
+        if summary.signed:
+            raise UnsupportedError(f"{self.plan.base.name} gave negative weights, which cannot be reduced again")
+        rows, kept = _traced(points, summary), np.flatnonzero(summary.weights)
+        summary = summary.take(kept).labelled(rows=None if rows is None else rows[kept])
+        return Level((summary,), summary.n, composed(level.upper, error))
+
+    def _working(self, job: Job, allowance: float, spent: float) -> tuple[Points, float]:
+        """A working summary and a bound on its error against the job's points."""
+        plan, by_cells = self.plan, self.plan.base.name == "auto" and cells.apply_to(job.problem)
+        if plan.size is None:
+            eps = left_of(allowance, spent)
+            if by_cells and (found := cells.within(job.problem.points, eps)):
+                return found
+            summary = plan.base.construct(job, None, eps)
+            return summary, math.inf if summary.proof is None else summary.proof.upper
+        size = min((_CELL_GROWTH if by_cells else _GROWTH) * plan.size, plan.rows(job.problem.d) // 4)
+        if by_cells and job.problem.points.exceeds(size):
+            return cells.sized(job.problem.points, size)
+        summary = plan.base.construct(job, size, None)
+        budget = Budget(0.5, job.deadline, job.seed).share(1 / 12)
+        return summary, job.certify(summary, budget).upper if plan.measured else math.inf
+
+
+def union(parts: Sequence[Points]) -> Points:
+    """The points of all the parts, in order."""
+    if len(parts) == 1:
+        return parts[0].labelled()  # A twin, so that what a reduction derives from it is freed afterwards.
+    weights = None if all(part.unweighted for part in parts) else np.concatenate([part.weights for part in parts])
+    points = Points(np.concatenate([part.coords for part in parts]), weights)
+    rows = [part.rows for part in parts if part.rows is not None]
+    points.rows = np.concatenate(rows) if len(rows) == len(parts) else None
+    return points
+
+
+def composed(first: float, second: float) -> float:
+    """(1 + first)(1 + second) - 1, rounded up."""
+    if max(first, second) > 1e150:
+        return math.inf
+    return _rounded((1 + Fraction(first)) * (1 + Fraction(second)) - 1, math.inf)
+
+
+def left_of(eps: float, spent: float) -> float:
+    """The largest error that composes with `spent` to at most eps."""
+    return checks.epsilon(_rounded((1 + Fraction(eps)) / (1 + Fraction(spent)) - 1, 0.0))
+
+
+def _surviving(lower: float, spent: float) -> float:
+    """The least error against the input of a query that errs by `lower` against a summary of error `spent`."""
+    if spent >= 1 or lower == math.inf:
+        return 0.0 if spent >= 1 else lower
+    return _rounded(max(Fraction(0), (1 + Fraction(lower)) * (1 - Fraction(spent)) - 1), 0.0)
+
+
+def _rounded(exact: Fraction, towards: float) -> float:
+    nearest = float(exact)
+    return nearest if nearest == exact or (nearest > exact) == (towards > exact) else math.nextafter(nearest, towards)
+
+
+def _slice(points: Points, start: int, stop: int) -> Points:
+    part = Points(points.coords[start:stop], None if points.unweighted else points.weights[start:stop])
+    part.rows = None if points.rows is None else points.rows[start:stop]
+    return part
+
+
+def _traced(points: Points, subset: Points) -> checks.Ints | None:
+    """The input rows behind a subset of points that are input rows themselves."""
+    return None if points.rows is None or subset.rows is None else points.rows[subset.rows]

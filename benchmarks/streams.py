@@ -1,0 +1,107 @@
+"""Streams from Parquet on the line and in the plane: time, memory, size, a second worker, and the use of a summary."""
+
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow
+import pyarrow.parquet
+
+import corebound as cb
+from benchmarks.common import Figure, publish, seconds
+from corebound.api.distributing import fold, fold_on_dask
+from corebound.harness.commands._one_pass import cluster, plan_tasks
+from corebound.readers.table import Reading
+
+ROWS = 10**6  # A file.
+
+
+def write_files(folder: Path, files: int, d: int) -> None:
+    """Lognormal points whose centre drifts from file to file."""
+    folder.mkdir()
+    for index in range(files):
+        coords = np.random.default_rng(index).lognormal(size=(d, ROWS)) + index / files
+        table = pyarrow.table(list(coords), names=list("xy"[:d]))
+        pyarrow.parquet.write_table(table, folder / f"{index:03}.parquet")
+
+
+def read_and_sort(folder: Path) -> None:
+    for file in sorted(folder.iterdir()):
+        np.sort(pyarrow.parquet.ParquetFile(file).read(use_threads=False)["x"].to_numpy())
+
+
+def streamed(folder: Path, eps: float, run=fold) -> cb.Points:
+    return run(plan_tasks(folder, Reading(), cb.Stream(eps=eps))).summary()
+
+
+def peak_gigabytes(folder: Path, eps: float) -> float:
+    """To be run in a process of its own."""
+    streamed(folder, eps)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+
+
+def everything(folder: Path) -> cb.Points:
+    return cb.Points(np.concatenate([cb.load(file).coords for file in sorted(folder.iterdir())]))
+
+
+def line(folder: Path, files: int = 100, eps: float = 1e-4) -> Iterator[Figure]:
+    write_files(folder, files, 1)
+    name = f"line, n={files * ROWS:.0e}, eps={eps:g}"
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        yield Figure(f"{name}: peak GB of the process", pool.submit(peak_gigabytes, folder, eps).result(), at_most=1)
+    alone = seconds(partial(streamed, folder, eps))
+    yield Figure(f"{name}: seconds in one process", alone)
+    yield Figure(f"{name}: time / reading and sorting", alone / seconds(partial(read_and_sort, folder)), at_most=2)
+    times = []
+    for workers in (1, 2):
+        with cluster(workers, None):
+            times.append(seconds(partial(streamed, folder, eps, fold_on_dask)))
+    yield Figure(f"{name}: speed of two workers / one, both already started", times[0] / times[1], at_least=1.5)
+    yield Figure(
+        "line: estimated worker-hours for n=1e12, from one worker's time", times[0] * 1e12 / (files * ROWS) / 3600
+    )
+    offline = cb.build(everything(folder), eps=eps)
+    yield Figure(f"{name}: size / offline size", streamed(folder, eps).n / offline.n, at_most=2)
+
+
+def plane(folder: Path, files: int = 10, eps: float = 1e-3) -> Iterator[Figure]:
+    write_files(folder, files, 2)
+    name = f"plane, n={files * ROWS:.0e}, eps={eps:g}"
+    points = everything(folder)
+    cb.build(points.coords[:20_000], "merge_reduce", eps=0.05, chunk=5000)  # Compiles.
+    started = time.perf_counter()
+    stream = fold(plan_tasks(folder, Reading(), cb.Stream(eps=eps)))
+    passed = time.perf_counter()
+    summary = stream.summary()
+    yield Figure(f"{name}: seconds for the last reduction", time.perf_counter() - passed)
+    yield Figure(f"{name}: seconds for the pass, in one process", passed - started)
+    yield Figure("plane: estimated worker-hours for n=1e12, from the pass", (passed - started) * 1e12 / points.n / 3600)
+    yield Figure(f"{name}: size", summary.n)
+    yield Figure(f"{name}: size / offline size", summary.n / cb.build(points, eps=eps, time_limit=300).n, at_most=2)
+    centre = cb.solve(summary).centres
+    for what, use in ("a query", partial(cb.cost, centres=centre)), ("solving", cb.solve):
+        yield Figure(
+            f"{name}: speed-up of {what} on the summary",
+            seconds(partial(use, points), 1) / seconds(partial(use, summary)),
+        )
+    yield Figure(
+        f"{name}: proved excess of that solution over the optimum",
+        cb.guarantee(summary, centre, stream.upper).factor - 1,
+    )
+
+
+def figures() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from line(Path(scratch, "line"))
+        yield from plane(Path(scratch, "plane"))
+
+
+if __name__ == "__main__":
+    publish(figures())
