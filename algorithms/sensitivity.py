@@ -10,6 +10,7 @@ from corebound.algorithms._importance import ImportanceSampling
 from corebound.checks import Floats
 from corebound.jit import ROUNDOFF, TINY
 from corebound.problem import Problem
+from corebound.solvers.floor import optimum_floor
 from corebound.solvers.space import Seeding, seed_centres
 from corebound.tuning import Job
 
@@ -29,8 +30,6 @@ class Sensitivity(ImportanceSampling):
         checks.whole("beta", self.beta, most=100)
 
     def bounds(self, job: Job) -> Floats:
-        from corebound.solvers.floor import optimum_floor
-
         problem, seeding = job.problem, self._seeding(job)
         points, floor = problem.points, optimum_floor(problem)
         if floor == 0:

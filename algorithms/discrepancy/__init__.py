@@ -1,5 +1,6 @@
 """Theorem 3.2 of Huang, Huang, Huang and Wu (ICML 2023): a subset for one centre, by repeated halving."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +17,6 @@ from corebound.points import Points
 from corebound.problem import Scope
 from corebound.tuning import Job
 
-_SMALLEST_BLOCK = 8
-
 
 @dataclass(frozen=True)
 class Discrepancy(Construction):
@@ -30,7 +29,7 @@ class Discrepancy(Construction):
     """
 
     kernel: str = "tensor"
-    block: int = 512
+    block: int = 256
 
     scope = Scope(k=1)
     exponent = 1.0
@@ -48,11 +47,19 @@ class Discrepancy(Construction):
             target = size - len(far_rows)
             rings = rings.take(spatial_order(rings.coords))
             while (count := len(rings.rows)) > target:
-                # A round's error falls with the number of points, so early rounds can afford small blocks.
-                block = min(max(round(target * (2 * target / count) ** 0.75), _SMALLEST_BLOCK), int(self.block))
+                block = min(_block(count, target), int(self.block))
                 rings = halve(rings, z, count - target, KERNELS[self.kernel], block, rng)
         rows, weights = np.append(rings.rows, far_rows), np.append(rings.weights, far_weights)
         order = np.argsort(rows)
         # The rings make up the weight that the far points gave up.
         weights[: len(rings.rows)] *= (points.total - far_weights.sum()) / rings.weights.sum()
         return points.take(rows[order], weights[order])
+
+
+def _block(count: int, target: int) -> int:
+    """The pairs in one walk. A round errs less the more points it has, so early rounds can afford small blocks.
+
+    With this power, their squared errors and their times both sum like a geometric series.
+    """
+    whole = max(target, 256)  # Walks of this size cost little.
+    return max(round(whole * math.pow(2 * whole / count, 0.75)), 8)

@@ -9,9 +9,9 @@ from corebound.algorithms.discrepancy.kernels import Kernel
 from corebound.algorithms.discrepancy.pairing import pair_up
 from corebound.algorithms.discrepancy.rings import Rings, ring_of
 from corebound.algorithms.discrepancy.walk import round_together
-from corebound.checks import Ints
+from corebound.checks import Floats, Ints
 
-_SPREAD = 2.0  # A pair waits for a later round if merging it risks this many times the median pair's error.
+_SPREAD = 2.5  # A pair waits for a later round if merging it risks this many times the median pair's error.
 _WINDOW = 64
 _BATCH = 2**17  # Matrix entries handled at once.
 
@@ -27,18 +27,30 @@ def halve(rings: Rings, z: float, most: int, kernel: Kernel, block: int, rng: np
     chosen = np.flatnonzero(risks <= np.median(risks) + math.log(_SPREAD))
     if len(chosen) > most:
         chosen = np.sort(np.argsort(risks, kind="stable")[:most])
-    weights, levels = rings.weights.copy(), ring_of(radii[chosen])
+    ends, radii = np.column_stack([first[chosen], second[chosen]]), radii[chosen]
+    weights, levels = rings.weights.copy(), ring_of(radii)
     for level in np.unique(levels):
-        pairs = chosen[levels == level]
-        radius = radii[pairs].max() or 1.0
-        for batch in _batches(pairs, block, rings.coords.shape[1]):
-            ones, others, m = first[batch], second[batch], batch.shape[1]
-            matrices = kernel(rings.coords.take(np.hstack([ones, others]), axis=0) / radius)
-            matrices = matrices[:, :m] - matrices[:, m:]
-            masses = weights[ones] + weights[others]
-            kept = round_together(matrices[:, :, :m] - matrices[:, :, m:], masses, weights[ones] / masses, rng)
-            weights[ones], weights[others] = masses * kept, masses * ~kept
+        pairs, radius = ends[levels == level], radii[levels == level].max() or 1.0
+        weights[pairs] = _merged(rings, pairs, radius, kernel, block, rng)
     return rings._replace(weights=weights).take(np.flatnonzero(weights))
+
+
+def _merged(rings: Rings, pairs: Ints, radius: float, kernel: Kernel, block: int, rng: np.random.Generator) -> Floats:
+    """The new weights of both ends of each pair of one ring.
+
+    A walk errs most in its last steps, when few vectors are left to cancel each other. So each block stops halfway, and
+    what the blocks leave undecided is pooled into new ones.
+    """
+    masses = rings.weights[pairs[:, 0]] + rings.weights[pairs[:, 1]]
+    chances = rings.weights[pairs[:, 0]] / masses
+    while len(undecided := np.flatnonzero((chances > 0) & (chances < 1))):
+        for batch in _batches(undecided, block, rings.coords.shape[1]):
+            m = batch.shape[1]
+            matrices = kernel(rings.coords.take(np.hstack([pairs[batch, 0], pairs[batch, 1]]), axis=0) / radius)
+            matrices = matrices[:, :m] - matrices[:, m:]
+            grams, spare = matrices[:, :, :m] - matrices[:, :, m:], m // 2 if m < len(undecided) else 0
+            chances[batch] = round_together(grams, masses[batch], chances[batch], spare, rng)
+    return np.column_stack([masses * chances, masses * (1 - chances)])
 
 
 def _batches(pairs: Ints, block: int, d: int) -> Iterator[Ints]:

@@ -1,7 +1,6 @@
 """The Gram-Schmidt walk of Bansal, Dadush, Garg and Lovett (STOC 2018), from inner products alone."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from corebound.checks import Floats
 from corebound.jit import summing_kernel
@@ -10,9 +9,10 @@ _RIDGE = 1e-6
 _NOISE = 1e-12  # Above the rounding of a kernel's differences.
 
 
-def round_together(grams: Floats, lengths: Floats, chances: Floats, rng: np.random.Generator) -> NDArray[np.bool_]:
-    """Round each chance to 0 or 1, without bias, so that sum((rounded - chance) * length * vector) is 1-subgaussian
-    in units of the longest term. `grams` holds the vectors' inner products for each block, and is overwritten.
+def round_together(grams: Floats, lengths: Floats, chances: Floats, spare: int, rng: np.random.Generator) -> Floats:
+    """Round all but `spare` of each block's chances to 0 or 1, without bias. `grams`, of the vectors, is overwritten.
+
+    The sum of (change in chance) * length * vector is subgaussian, on the scale of the longest term.
     """
     diagonals = np.einsum("bii->bi", grams)
     norms = np.sqrt(np.abs(diagonals) + _NOISE)
@@ -21,12 +21,12 @@ def round_together(grams: Floats, lengths: Floats, chances: Floats, rng: np.rand
     diagonals[:] = 1 + _RIDGE
     scales = norms * np.maximum(lengths / lengths.max(axis=1, keepdims=True), 1e-100)
     rounded = chances.copy()
-    _walk(np.linalg.inv(grams), scales, rounded, rng.random(chances.shape))
-    return rounded > 0.5
+    _walk(np.linalg.inv(grams), scales, rounded, rng.random(chances.shape), spare)
+    return rounded
 
 
 @summing_kernel
-def _walk(inverses: Floats, scales: Floats, positions: Floats, coins: Floats) -> None:
+def _walk(inverses: Floats, scales: Floats, positions: Floats, coins: Floats, spare: int) -> None:
     """Each step moves the live coordinates, by zero on average, until one reaches 0 or 1 and freezes.
 
     The direction is the pivot's column of the inverse Gram matrix of the live vectors: of all that move the pivot, it
@@ -38,7 +38,7 @@ def _walk(inverses: Floats, scales: Floats, positions: Floats, coins: Floats) ->
         inverse, scale, pivot = inverses[block], scales[block], -1
         for i in range(m):
             places[i], x[i] = i, positions[block, i]
-        for live in range(m, 0, -1):
+        for live in range(m, spare, -1):
             if pivot < 0:
                 pivot = 0
                 for i in range(live):
@@ -59,7 +59,7 @@ def _walk(inverses: Floats, scales: Floats, positions: Floats, coins: Floats) ->
             for i in range(live):
                 x[i] = min(max(x[i] + step * direction[i], 0.0), 1.0)
                 column[i] = inverse[frozen, i]
-            positions[block, places[frozen]] = x[frozen]
+            positions[block, places[frozen]] = 1.0 if x[frozen] > 0.5 else 0.0
             # The last live coordinate takes the frozen one's place, and a rank-one update drops that from the inverse.
             last, diagonal = live - 1, column[frozen]
             pivot = -1 if pivot == frozen else frozen if pivot == last else pivot
@@ -71,3 +71,5 @@ def _walk(inverses: Floats, scales: Floats, positions: Floats, coins: Floats) ->
                 row[frozen] = row[last]
                 for j in range(last):
                     row[j] -= factor * column[j]
+        for i in range(spare):
+            positions[block, places[i]] = x[i]
