@@ -1,0 +1,44 @@
+"""Branch and bound over boxes of queries. docs/branch-and-bound.md derives every bound."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numba
+
+from corebound import checks
+from corebound.adversaries._space import Scene
+from corebound.adversaries.branch_and_bound.search import Search
+from corebound.certificate import Budget, Finding
+from corebound.methods import Adversary
+from corebound.points import Points
+from corebound.problem import Problem
+
+_MOST_COORDINATES = 4096
+
+
+@dataclass(frozen=True)
+class BranchAndBound(Adversary):
+    """Proves the error over boxes of centres: tight for k=1 in low dimension and for k=2 in the plane.
+
+    It encloses both costs in each box by polynomials, from a tree of moments, so that the summary cancels the input. It
+    can be stopped at any time, and takes any d, k and z, but the number of boxes grows exponentially with k * d.
+    `threads` defaults to one for each core, and does not change the result.
+    """
+
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.threads is not None:
+            checks.whole("threads", self.threads, most=1024)
+
+    def refusal(self, problem: Problem) -> str | None:
+        coordinates = problem.k * problem.d
+        return f"needs k*d<={_MOST_COORDINATES}, not {coordinates}" if coordinates > _MOST_COORDINATES else None
+
+    def attack(self, problem: Problem, summary: Points, budget: Budget) -> Finding:
+        scene = Scene(problem, summary)
+        if not scene.tame:
+            return Finding(problem.points.coords[:1])
+        threads = int(self.threads or numba.config.NUMBA_NUM_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            return Search(scene, budget, pool, threads).run()

@@ -1,0 +1,127 @@
+"""The Taylor series of |y + v| ** z in v: its tables, its remainder, and the kernels that sum it over many sources."""
+
+import math
+from collections import Counter
+from functools import lru_cache
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+
+from corebound.checks import Floats, Ints
+from corebound.jit import summing_kernel
+
+BLOCK = 128  # Sources that are expanded together.
+LANES = 32  # Blocks are padded to a multiple of this, so that vector loops leave no scalar tail.
+RATIO = 0.7  # The largest |v| / |y| at which the series is used.
+
+
+class Series(NamedTuple):
+    """Monomials in d variables up to some order, listed by degree: 1, then the d variables, and so on."""
+
+    factors: Ints  # Each monomial as (an earlier monomial, the axis that multiplies it).
+    even: Ints  # Whether all of its exponents are even.
+    squares: Ints  # The monomial that is each axis squared, or 0 if the order is 1.
+    steps: Ints  # The recurrence: (monomial, axis, it over the axis, it over the axis squared).
+    step_weights: Floats
+    terms: Ints  # (a, b, a * b) for all products within the order. Those with b = 1 come first.
+    term_weights: Floats
+
+
+class Remainder(NamedTuple):
+    """With t = |v| / |y| <= RATIO, the series to `order` errs by |y|**z * t**(order + 1) * (lead + tail * t / (1 - t))."""
+
+    z: float
+    order: int
+    lead: float
+    tail: float
+
+
+def order_for(d: int, k: int, z: float) -> int:
+    """The order that was quickest. With several centres the bisectors limit the accuracy, so a low one does."""
+    most = {1: 8, 2: 6, 3: 5, 4: 4}.get(d, 3 if d <= 6 else 2 if d <= 16 else 1)
+    return min(most, 2) if z == 2 else min(most, 3) if k > 1 else most
+
+
+@lru_cache(maxsize=32)
+def remainder(z: float, order: int) -> Remainder:
+    """|y + v|**z is |y|**z times two conjugate binomial series in t, so their moduli's product bounds each degree."""
+    j = np.arange(256)  # Later degrees carry RATIO**240, which is far below rounding.
+    binomials = np.abs(np.cumprod(np.append(1.0, (z / 2 - j) / (j + 1))))
+    bounds = np.convolve(binomials, binomials)[: len(j)] * (1 + 1e-9)
+    return Remainder(z, order, float(bounds[order + 1]), float(bounds[order + 2 :].max()))
+
+
+@lru_cache(maxsize=32)
+def series(d: int, z: float, order: int) -> Series:
+    """The tables for one dimension, power and order. A monomial is written as the sorted tuple of its axes."""
+    by_degree = [list(combinations_with_replacement(range(d), degree)) for degree in range(order + 1)]
+    index = {monomial: place for place, monomial in enumerate(sum(by_degree, []))}  # noqa: RUF017
+    steps, step_weights, terms, term_weights = [], [], [], []
+    for monomial, place in index.items():
+        n = len(monomial)
+        for axis, power in Counter(monomial).items():
+            first = monomial.index(axis)
+            once, twice = (index[monomial[:first] + monomial[first + cut :]] for cut in (1, min(power, 2)))
+            steps.append((place, axis, once, twice))
+            step_weights.append(((z - (2 * n - 2)) / n, (z - (n - 2)) / n if power > 1 else 0.0))
+        for other in sum(by_degree[: order + 1 - n], []):  # noqa: RUF017
+            product = tuple(sorted(other + monomial))
+            terms.append((index[other], place, index[product]))
+            ways = math.prod(math.comb(product.count(axis), power) for axis, power in Counter(monomial).items())
+            term_weights.append(float((-1) ** n * ways))
+    return Series(
+        np.array([(index[monomial[:-1]], monomial[-1] if monomial else 0) for monomial in index]),
+        np.array([int(monomial[::2] == monomial[1::2]) for monomial in index]),
+        np.array([index.get((axis, axis), 0) for axis in range(d)]),
+        np.array(steps),
+        np.array(step_weights),
+        np.array(terms),
+        np.array(term_weights),
+    )
+
+
+@summing_kernel
+def expand(
+    tables: Series, terms: int, count: int, slopes: Floats, taylor: Floats, moments: Floats, out: Floats
+) -> None:
+    """Add to `out` the polynomial of a block of sources, from the first `terms` terms.
+
+    Each column is a source. `slopes` holds y / |y|**2 and, in its last row, 1 / |y|**2. `taylor` holds |y|**z in row 0,
+    and its other rows are filled here with the coefficients of the series.
+    """
+    steps, last, previous = tables.steps, len(slopes) - 1, 0
+    for step in range(len(steps)):
+        row, axis, once, twice = steps[step, 0], steps[step, 1], steps[step, 2], steps[step, 3]
+        first, second = tables.step_weights[step, 0], tables.step_weights[step, 1]
+        if row != previous:
+            for i in range(count):
+                taylor[row, i] = first * slopes[axis, i] * taylor[once, i] + second * slopes[last, i] * taylor[twice, i]
+        else:
+            for i in range(count):
+                taylor[row, i] += (
+                    first * slopes[axis, i] * taylor[once, i] + second * slopes[last, i] * taylor[twice, i]
+                )
+        previous = row
+    for term in range(terms):
+        moment, row = tables.terms[term, 1], tables.terms[term, 2]
+        total = 0.0
+        for i in range(count):
+            total += moments[moment, i] * taylor[row, i]
+        out[tables.terms[term, 0]] += tables.term_weights[term] * total
+
+
+@summing_kernel
+def add_moments(factors: Ints, count: int, offsets: Floats, monomials: Floats, out: Floats) -> None:
+    """Add to `out` the moments of a block of points, whose weights are in row 0 of `monomials`."""
+    total = 0.0
+    for i in range(count):
+        total += monomials[0, i]
+    out[0] += total
+    for row in range(1, len(factors)):
+        earlier, axis, total = factors[row, 0], factors[row, 1], 0.0
+        for i in range(count):
+            value = monomials[earlier, i] * offsets[axis, i]
+            monomials[row, i] = value
+            total += value
+        out[row] += total

@@ -1,0 +1,125 @@
+"""A tree over points of positive weight, with each node's moments and radii."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from corebound import checks
+from corebound.adversaries.branch_and_bound.series import BLOCK, add_moments, series
+from corebound.checks import Floats, Ints
+from corebound.jit import kernel
+
+_SMALLEST = 2.0**-110  # No radius is less, and no node this narrow is split.
+_SLOP = 2.0**-24  # A share of the radius that covers the rounding of every average over a node.
+_WORK = 20_000_000  # Numbers that one kernel call reads before it returns to Python.
+
+
+class Tree(NamedTuple):
+    """Sources are the n points and then the nodes, the root first. All but `sources` are indexed by node."""
+
+    sources: Floats  # The centre, then the weight.
+    children: Ints  # A range of sources: two nodes, or a leaf's points.
+    radii: Floats  # From the centre: the farthest point, the mean of power order + 1, that of power 2, the centroid.
+    moments: Floats  # About the centre.
+
+
+def grow(axes: Floats, weights: Floats, order: int) -> Tree:
+    """The tree of points given by axis, with moments up to `order`. Nodes are halved across their widest side."""
+    d, n = axes.shape
+    factors = series(d, 1.0, order).factors
+    checks.fits_memory("the tree over the points", 8 * n * (3 * d + 8))
+    table, spare, places = np.vstack([axes, weights]), np.empty(n), np.empty(n, np.int64)
+    spans = np.empty((2 * n, 3), np.int64)  # Each node's range of points, and its first child or 0.
+    spans[0] = 0, n, 0
+    done, nodes = 0, 1
+    while done < nodes:
+        done, nodes = _split(table, spans, done, nodes, max(8, n >> 13), spare, places)
+    spans = spans[:nodes]
+    children = np.where(spans[:, 2:] > 0, spans[:, 2:] + [n, n + 2], spans[:, :2])
+    tree = Tree(np.empty((n + nodes, d + 1)), children, np.empty((nodes, 4)), np.zeros((nodes, len(factors))))
+    tree.sources[:n] = table.T
+    done = 0
+    while done < nodes:
+        done = _describe(table, spans, done, factors, order, tree)
+    return tree
+
+
+@kernel
+def _split(
+    table: Floats, spans: Ints, node: int, nodes: int, leaf: int, spare: Floats, places: Ints
+) -> tuple[int, int]:
+    """Split nodes in turn for a while, and return the next one and their number."""
+    work = 0
+    while node < nodes and work < _WORK:
+        start, stop = spans[node, 0], spans[node, 1]
+        count, widest, width, middle = stop - start, 0, _SMALLEST, np.nan
+        for axis in range(len(table) - 1 if count > leaf else 0):
+            row = table[axis, start:stop]
+            low = high = row[0]
+            for i in range(count):
+                low, high = min(low, row[i]), max(high, row[i])
+            if high - low > width:
+                widest, width, middle = axis, high - low, max((low + high) / 2, np.nextafter(low, high))
+        if not math.isnan(middle):
+            row, left, right = table[widest, start:stop], 0, count - 1
+            for i in range(count):
+                below = row[i] < middle
+                places[left] = places[right] = i
+                left, right = left + below, right - (not below)
+            for axis in range(len(table)):
+                row = table[axis, start:stop]
+                for i in range(count):
+                    spare[i] = row[np.uint64(places[i])]
+                for i in range(count):
+                    row[i] = spare[i]
+            spans[node, 2] = nodes
+            spans[nodes, 0], spans[nodes, 1], spans[nodes, 2] = start, start + left, 0
+            spans[nodes + 1, 0], spans[nodes + 1, 1], spans[nodes + 1, 2] = start + left, stop, 0
+            nodes += 2
+        node, work = node + 1, work + count * len(table)
+    return node, nodes
+
+
+@kernel
+def _describe(table: Floats, spans: Ints, node: int, factors: Ints, order: int, tree: Tree) -> int:
+    """Fill in nodes in turn for a while, and return the next one."""
+    d, n = len(table) - 1, table.shape[1]
+    offsets, monomials, squares = np.empty((d, BLOCK)), np.empty((len(factors), BLOCK)), np.empty(BLOCK)
+    work = 0
+    while node < len(spans) and work < 8 * _WORK:
+        start, stop = spans[node, 0], spans[node, 1]
+        centre, moments, weights = tree.sources[n + node], tree.moments[node], table[d, start:stop]
+        for axis in range(d):
+            row, weight, pull = table[axis, start:stop], 0.0, 0.0
+            for i in range(stop - start):
+                weight, pull = weight + weights[i], pull + weights[i] * (row[i] - row[0])
+            centre[axis] = row[0] + pull / weight
+        farthest, second, highest = _SMALLEST**2, 0.0, 0.0
+        for first in range(start, stop, BLOCK):
+            count = min(BLOCK, stop - first)
+            for i in range(count):
+                squares[i], monomials[0, i] = 0.0, weights[first - start + i]
+            for axis in range(d):
+                row, middle = table[axis, first:], centre[axis]
+                for i in range(count):
+                    offsets[axis, i] = row[i] - middle
+                    squares[i] += offsets[axis, i] * offsets[axis, i]
+            add_moments(factors, count, offsets, monomials, moments)
+            for i in range(count):
+                farthest = max(farthest, squares[i])
+                second += monomials[0, i] * squares[i]
+                power = math.sqrt(squares[i]) if order % 2 == 0 else 1.0
+                for _ in range((order + 1) // 2):
+                    power *= squares[i]
+                highest += monomials[0, i] * power
+        centre[d], radius, drift = moments[0], math.sqrt(farthest), 0.0
+        for axis in range(d):
+            drift += (moments[1 + axis] / moments[0]) ** 2
+        lost = (stop - start) * 2.0**-1070  # To underflow.
+        tree.radii[node, 0] = radius * (1 + _SLOP)
+        tree.radii[node, 1] = min(((highest + lost) / moments[0]) ** (1 / (order + 1)), radius) + _SLOP * radius
+        tree.radii[node, 2] = math.sqrt((second + lost) / moments[0]) + _SLOP * radius
+        tree.radii[node, 3] = math.sqrt(drift) + _SLOP * radius
+        node, work = node + 1, work + (stop - start) * len(factors)
+    return node
