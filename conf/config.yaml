@@ -36,6 +36,7 @@ along: null       # The setting that varies along a curve; by default size, eps 
 # How a curve is fitted and drawn.
 x: eps
 y: size
+fit: true         # Whether a power law is to be expected.
 predicted: null   # The exponent that theory gives; by default the construction's own.
 plot: size
 panel: null       # By default there is a panel for each instance, k and z.

@@ -8,6 +8,7 @@ from corebound.errors import InputError
 from corebound.harness.outputs import store
 from corebound.harness.outputs.publishing import REPORT, publish, publish_overview
 from corebound.harness.outputs.series import Series, grouped, load_series, names
+from corebound.harness.outputs.tables import Row
 from corebound.harness.outputs.terminal import print_results, print_table
 from corebound.harness.outputs.tracking import track
 from corebound.harness.sweep.config import Experiment
@@ -42,7 +43,7 @@ def _run(experiment: Experiment, plan: Plan, bench: Bench) -> tuple[Plan, list[S
     output = experiment.output
     jobs = [job for job in missing_steps(plan, output) if job]
     total, to_do = len(list(plan.steps)), sum(map(len, jobs))
-    print(f"{plan.name}: {total} measurements, {total - to_do} already done, {to_do} to do", file=sys.stderr)
+    print(f"{plan.name}: {total} measurements, {total - to_do} already done, {to_do} left", file=sys.stderr)
     if jobs:
         with sole_writer(output):
             store_plan(output, plan)  # So that `report` can show a sweep that is under way, or was killed.
@@ -63,14 +64,15 @@ def preview(experiments: list[Experiment]) -> int:
     """The dry run."""
     bench = Bench()
     for experiment in experiments:
-        plan, rows = make_plan(experiment, bench), []
+        plan = make_plan(experiment, bench)
+        rows: list[Row] = []
         labels = names([Series(curve, []) for curve in plan.curves])
         for curve, label, job in zip(plan.curves, labels, missing_steps(plan, experiment.output), strict=True):
-            refusals = [reason for step in job if (reason := bench.refusal(step.settings))]
-            counts = {"done": len(curve.steps) - len(job), "to do": len(job) - len(refusals), "skipped": len(refusals)}
-            rows.append({"curve": label, **counts, "reason": next(iter(refusals), None)})
+            to_do = len(bench.applicable(job))
+            counts = {"done": len(curve.steps) - len(job), "to do": to_do, "skipped": len(job) - to_do}
+            rows.append({"curve": label, **counts, "reason": next((one.skipped for one in job if one.skipped), None)})
         totals = ", ".join(f"{sum(row[key] for row in rows)} {key}" for key in ("done", "to do", "skipped"))
-        print_table(f"{plan.name}: {totals}", rows)
+        print_table(f"{plan.name}: {totals}", rows, most=None)
     return 0
 
 

@@ -4,9 +4,7 @@ about: >-
   Constructions are ranked at equal size by the tightest interval that any adversary gave. Each adversary's witness is
   set against the worst one found for the same summary.
 
-instance: cities
-instance.d: 2
-instance.n: 10000
+instance: cities_plane
 construction: all
 adversary: all
 size: [16, 64, 256]

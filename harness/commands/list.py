@@ -27,9 +27,9 @@ def run(arguments: argparse.Namespace) -> int:
             print(heading)
             for name in config.group_options(_GROUPS[heading]):
                 first, *rest = _entry(_GROUPS[heading], name)
-                print(f"  {name:<24} {first}")
+                print(f"  {name:<26} {first}")
                 for line in filter(None, rest):
-                    print(textwrap.indent(line, " " * 27))
+                    print(textwrap.indent(line, " " * 29))
             print()
     return 0
 

@@ -29,7 +29,7 @@ def fit(series: Series) -> Fit:
         # Noise in the regressor would flatten the slope, so the quantity that was asked for is the regressor.
         law, sign, inverted = "size ~ eps^-a", -1, "size" in series.curve.settings or series.curve.along == "size"
         x, y = ("size", "eps") if inverted else ("eps", "size")
-    if len(series.informative) < 2:
+    if len(series.informative) < 2 or not series.curve.style.fit:
         return Fit(law, len(records))
     logs = np.log([[quantity(record, x), quantity(record, y)] for record in records])
     across, up = (logs - logs.mean(axis=0)).T

@@ -32,10 +32,10 @@ _STYLE: Any = {
 def draw_plots(title: str, found: list[Series]) -> Iterator[tuple[str, bytes]]:
     """The name and content of each plot's PNG and PDF file."""
     drawable = [series for series in tightest(found) if series.informative]
-    constructions = list(dict.fromkeys(series.traits["construction"] for series in drawable))
+    identities = list(dict.fromkeys(map(_identity, drawable)))
     with matplotlib.rc_context(_STYLE):
         for group in grouped(drawable, lambda series: series.curve.style.plot):
-            figure = _figure(title, group, constructions)
+            figure = _figure(title, group, identities)
             for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
                 buffer = io.BytesIO()
                 figure.savefig(buffer, format=suffix, dpi=130, metadata=metadata)
@@ -43,7 +43,7 @@ def draw_plots(title: str, found: list[Series]) -> Iterator[tuple[str, bytes]]:
                 yield f"{group[0].curve.style.plot}.{suffix}", buffer.getvalue()
 
 
-def _figure(title: str, group: list[Series], constructions: list[str]) -> Figure:
+def _figure(title: str, group: list[Series], identities: list[str]) -> Figure:
     panels = grouped(group, lambda series: (_panel_title(series), series.curve.style.x, series.curve.style.y))
     shown = panels[:_MAX_PANELS]
     columns = len(shown) if len(shown) <= 3 else 2 if len(shown) == 4 else 3 if len(shown) <= 9 else 4
@@ -54,7 +54,7 @@ def _figure(title: str, group: list[Series], constructions: list[str]) -> Figure
     figure.suptitle(title + _omitted(len(panels), _MAX_PANELS, "panels"), fontsize=12)
     for index, panel in enumerate(shown):
         axes = figure.add_subplot(rows, columns, index + 1)
-        handles = _draw_panel(axes, panel[:_MAX_CURVES], constructions)
+        handles = _draw_panel(axes, panel[:_MAX_CURVES], identities)
         axes.set_title(_panel_title(panel[0]) + _omitted(len(panel), _MAX_CURVES, "curves"), wrap=True)
         place: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if crowded else {"loc": "best"}
         axes.legend(handles, [str(handle.get_label()) for handle in handles], framealpha=0.8, edgecolor="none", **place)
@@ -68,6 +68,11 @@ def _figure(title: str, group: list[Series], constructions: list[str]) -> Figure
     return figure
 
 
+def _identity(series: Series) -> str:
+    """What keeps its colour from one panel to the next."""
+    return series.curve.style.label or series.traits["construction"]
+
+
 def _omitted(count: int, most: int, what: str) -> str:
     return f" (the first {most} of {count} {what})" if count > most else ""
 
@@ -77,34 +82,35 @@ def _panel_title(series: Series) -> str:
     return series.curve.style.panel or ", ".join(traits[key] for key in ("instance", "k", "z") if key in traits)
 
 
-def _draw_panel(axes: Axes, panel: list[Series], constructions: list[str]) -> list[Line2D]:
+def _draw_panel(axes: Axes, panel: list[Series], identities: list[str]) -> list[Line2D]:
     style = panel[0].curve.style
     axes.set(xscale="log", yscale="log", xlabel=_AXES.get(style.x, style.x), ylabel=_AXES.get(style.y, style.y))
     axes.grid(color="0.92")
     handles, taken = [], set()
-    for series, name in zip(panel, names(panel, ("construction",)), strict=True):
-        index = constructions.index(series.traits["construction"])  # A construction keeps its colour across panels.
+    labels = [series.curve.style.label for series in panel]
+    for series, label, name in zip(panel, labels, names(panel, ("construction",)), strict=True):
+        index = identities.index(_identity(series))
         while index in taken:
             index += 1
         taken.add(index)
-        handles.append(_draw_curve(axes, series, name, index))
+        handles.append(_draw_curve(axes, series, label if label and labels.count(label) == 1 else name, index))
+    axes.margins(0.08)  # Room for the arrows.
     axes.autoscale_view()
     axes.set_autoscale_on(False)
     for axis, name in ((axes.xaxis, style.x), (axes.yaxis, style.y)):
         low, high = axis.get_view_interval()
         doubling = name in ("d", "k") or high < 5 * low
         multiples = (1.0, 2.0, 5.0) if high < 200 * low and not doubling else (1.0,)
+        powers = not doubling and (low < 0.002 or high > 1e5)
         locator = ticker.LogLocator(2 if doubling else 10, multiples)
         axis.set_major_locator(ticker.MaxNLocator(4) if high < 3 * low else locator)
-        axis.set_major_formatter(ticker.FuncFormatter(_tick))
+        axis.set_major_formatter(ticker.FuncFormatter(_power) if powers else ticker.StrMethodFormatter("{x:g}"))
         axis.set_minor_locator(ticker.NullLocator())
     guides = {label: exponent for series in panel for label, exponent in series.curve.style.guides.items()}
     return handles + [_draw_guide(axes, panel, index, *guide) for index, guide in enumerate(guides.items())]
 
 
-def _tick(value: float, _: int) -> str:
-    if value <= 0 or 0.01 <= value < 1e4:
-        return f"{value:g}"
+def _power(value: float, _: int) -> str:
     mantissa, _e, power = f"{value:.3e}".partition("e")
     factor = "" if float(mantissa) == 1 else f"{float(mantissa):g}·"
     return f"{factor}10" + str(int(power)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))

@@ -16,7 +16,7 @@ from corebound.harness.sweep.records import Record, read_record, record_path
 
 T = TypeVar("T")
 
-CLOSED, OPEN, LOWER_ONLY, BOUND = "closed", "open", "lower only", "size bound"
+KINDS = BOUND, CLOSED, OPEN, LOWER_ONLY, CONTRADICTED = "size bound", "closed", "open", "lower only", "contradicted"
 _ROUNDING = 1e-12  # An interval this narrow is closed, whatever the ratio of its ends.
 
 
@@ -24,6 +24,8 @@ def kind(record: Record) -> str:
     """Whether the error is pinned down to the gap asked for, proved more loosely, or only bounded from below."""
     if record.witness is None:
         return BOUND
+    if record.lower > record.upper:  # One adversary's witness refutes another's proof, which would be a bug.
+        return CONTRADICTED
     if record.upper <= (1 + record.settings["gap"]) * record.lower + _ROUNDING:
         return CLOSED
     return OPEN if math.isfinite(record.upper) else LOWER_ONLY
@@ -46,7 +48,7 @@ def mean(records: Iterable[Record], name: str, end: str = "lower") -> float:
 
 def loosest(records: Iterable[Record]) -> str:
     """The kind of interval that a mean over these records has."""
-    return max(map(kind, records), key=[BOUND, CLOSED, OPEN, LOWER_ONLY].index)
+    return max(map(kind, records), key=KINDS.index)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -75,9 +77,7 @@ class Series:
     @cached_property
     def rungs(self) -> list[list[Record]]:
         """The records at each value of the setting that the curve runs along, one for each seed, in order."""
-        groups = grouped(self.measured, lambda pair: str(pair[0].rung))
-        if all(isinstance(group[0][0].rung, int | float) for group in groups):
-            groups.sort(key=lambda group: group[0][0].rung)
+        groups = grouped(sorted(self.measured, key=lambda pair: pair[0].rung), lambda pair: pair[0].rung)
         return [[record for _, record in group] for group in groups]
 
     @cached_property
@@ -120,12 +120,12 @@ def names(group: list[Series], always: tuple[str, ...] = ("construction", "insta
         peers = grouped(group, lambda series: series.traits["construction"]) if key == "along" else [group]
         if any(len({series.traits[key] for series in some if key in series.traits}) > 1 for some in peers):
             differing += [] if key in always else [key]
-
-    def name(series: Series) -> str:
-        traits = series.traits | ({"construction": series.curve.style.label} if series.curve.style.label else {})
-        return ", ".join(traits[key] for key in differing if key in traits)
-
-    return [name(series) for series in group]
+    plain = [", ".join(series.traits[key] for key in differing if key in series.traits) for series in group]
+    counts = Counter(plain)
+    return [
+        f"{name}, {series.curve.style.label}" if counts[name] > 1 and series.curve.style.label else name
+        for name, series in zip(plain, group, strict=True)
+    ]
 
 
 def tightest(found: list[Series]) -> list[Series]:

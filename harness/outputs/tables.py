@@ -63,7 +63,7 @@ def fits(found: list[Series]) -> list[Row]:
     """One row for each curve."""
     return [
         {"curve": name}
-        | _methods(series.curve.settings, series)
+        | _methods(series.curve.shared, series)
         | {key: series.curve.shared.get(key) for key in ("k", "z")}
         | vars(fit(series))
         | {"predicted": series.curve.style.predicted, "intervals": series.intervals, "command": command(series.curve)}
@@ -150,7 +150,7 @@ def command(curve: Curve) -> str:
     if dot:
         settings[group] = {key: value for key, value in settings[group].items() if key != option}
     settings |= {key: settings[key]["name"] for key in GROUPS if len(settings[key]) == 1}
-    settings[curve.along] = list({str(step.rung): step.rung for step in curve.steps}.values())
+    settings[curve.along] = sorted({step.rung for step in curve.steps})
     settings["seed"] = sorted({step.settings["seed"] for step in curve.steps})
     if curve.along not in GOALS or curve.style.x != "eps" or curve.style.y != "size":
         settings |= {"along": curve.along, "x": curve.style.x, "y": curve.style.y}

@@ -11,11 +11,15 @@ from corebound.harness.outputs import tables, wording
 from corebound.harness.outputs.series import Series
 from corebound.harness.sweep.plan import Plan
 
+_MOST_ROWS = 100  # Of a table of results; the files have them all.
 
-def print_table(title: str, rows: list[tables.Row]) -> None:
+
+def print_table(title: str, rows: list[tables.Row], most: int | None = _MOST_ROWS) -> None:
     """Nothing if there are no rows. Cells are text, never markup, and no line is wrapped in a file or a pipe."""
-    if not (cells := wording.worded(rows)):
+    if not (cells := wording.worded(rows[:most])):
         return
+    if len(cells) < len(rows):
+        title += f" (the first {len(cells)} of {len(rows)} rows)"
     columns = [Column(heading, overflow="fold") for heading in cells[0]]
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for row in cells:

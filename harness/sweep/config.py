@@ -134,7 +134,12 @@ def _split(words: list[str], multirun: bool) -> tuple[dict[str, list[Any]], list
             word = f"{key}={as_override(as_literal(unquoted))}"
         elif not equals and not word.startswith("~"):
             raise InputError(f"{word!r} is not of the form setting=value; give a data file with --data")
-        override = parser.parse_override(word)
+        try:
+            override = parser.parse_override(word)
+        except HydraException as error:
+            raise InputError(
+                f"cannot read {word}: {error}. Quote a value with signs in it, as key='\"value\"'"
+            ) from None
         key = override.key_or_group
         if key.startswith(("hydra.", "hydra/")) or key in _OF_EXPERIMENT:
             overrides.append(word)

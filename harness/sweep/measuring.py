@@ -4,9 +4,12 @@ import json
 import time
 import traceback
 from collections.abc import Callable
-from functools import cache, lru_cache
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+from cachetools import LRUCache, cached
 
 import corebound as cb
 from corebound.api.own import is_import_path
@@ -18,6 +21,7 @@ from corebound.harness.sweep.records import Record, read_record, record_path, wr
 from corebound.points import Points
 from corebound.problem import Problem
 
+_SUMMARY_BYTES = 2**26
 _OF_DATA = ("instance", "data_seed")
 _OF_SUMMARY = (*_OF_DATA, "construction", "k", "z", "size", "eps", "nominal_eps", "seed", "time_limit")
 
@@ -28,9 +32,10 @@ class Bench:
     def __init__(self) -> None:
         self._method = cache(lambda group, spec: methods.create(group, json.loads(spec)))
         self._code_digest = cache(code_digest)
-        self._points = _remembering(self._make, _OF_DATA, 2)
-        self._data_digest = _remembering(self._hash_data, _OF_DATA, None)
-        self._summary = _remembering(self._build, _OF_SUMMARY, 128)
+        self._points = cached(LRUCache(2), _key(_OF_DATA))(self._make)
+        self._data_digest = cached({}, _key(_OF_DATA))(self._hash_data)
+        summaries: Any = LRUCache(_SUMMARY_BYTES, lambda built: built[0].coords.nbytes + 2**12)
+        self._summary = cached(summaries, _key(_OF_SUMMARY))(self._build)
 
     def method(self, group: str, settings: Settings) -> Any:
         return self._method(group, json.dumps(settings[group]))
@@ -47,7 +52,7 @@ class Bench:
             sources[f"{methods.describe(instance)} at seed {settings['data_seed']}"] = self._data_digest(settings)
         return sources
 
-    def refusal(self, settings: Settings) -> str | None:
+    def _refusal(self, settings: Settings) -> str | None:
         """Why the construction or the adversary does not apply, or None."""
         name = settings["construction"]["name"]
         if name == SIZE_BOUND:
@@ -59,6 +64,13 @@ class Bench:
                 return f"{settings[group]['name']} {reason}"
         return None
 
+    def applicable(self, steps: list[Step]) -> list[Step]:
+        """The steps that are not refused. The others are marked as skipped."""
+        for step in steps:
+            with suppress(Exception):  # The measurement meets the same error, and reports it.
+                step.skipped = self._refusal(step.settings)
+        return [step for step in steps if not step.skipped]
+
     def run(self, step: Step, output: Path) -> None:
         """Leave a record, or say in the step why there is none. An error in writing it ends the sweep."""
         path = record_path(output, step.key)
@@ -67,7 +79,7 @@ class Bench:
         try:
             if not self.sources(step.settings).items() <= step.sources.items():
                 raise InputError("the code or the data changed during the sweep, or the instance ignores its seed")
-            if reason := self.refusal(step.settings):
+            if reason := self._refusal(step.settings):
                 raise UnsupportedError(reason)
             record, summary = self._measure(step)
         except UnsupportedError as error:
@@ -100,7 +112,8 @@ class Bench:
 
     def _measure(self, step: Step) -> tuple[Record, Points | None]:
         settings, points = step.settings, self._points(step.settings)
-        summary, found = self._size_bound(settings) if _is_size_bound(settings) else self._certified(settings)
+        is_size_bound = settings["construction"]["name"] == SIZE_BOUND
+        summary, found = self._size_bound(settings) if is_size_bound else self._certified(settings)
         record = Record(
             settings=settings,
             sources=step.sources,
@@ -136,16 +149,9 @@ class Bench:
         }
 
 
-def _is_size_bound(settings: Settings) -> bool:
-    return bool(settings["construction"]["name"] == SIZE_BOUND)
-
-
-def _remembering(
-    function: Callable[[Settings], Any], keys: tuple[str, ...], count: int | None
-) -> Callable[[Settings], Any]:
-    """`function`, which depends on these settings alone, with its latest results kept."""
-    cached = lru_cache(count)(lambda text: function(json.loads(text)))
-    return lambda settings: cached(json.dumps({key: settings[key] for key in keys if key in settings}))
+def _key(names: tuple[str, ...]) -> Callable[[Settings], str]:
+    """The cache key of a result that depends on these settings alone."""
+    return lambda settings: json.dumps([settings.get(name) for name in names])
 
 
 def _cause(error: BaseException) -> str:

@@ -25,7 +25,7 @@ class Step:
 
     settings: Settings
     sources: dict[str, str]
-    rung: Any  # The value of the setting that its curve runs along.
+    rung: float  # The value of the setting that its curve runs along.
     key: str = ""
     skipped: str | None = None
     failed: str | None = None
@@ -40,6 +40,7 @@ class Style:
 
     x: str
     y: str
+    fit: bool
     predicted: float | None
     plot: str
     panel: str | None
@@ -56,9 +57,19 @@ class Curve:
     style: Style
     steps: list[Step]
 
+    def __post_init__(self) -> None:
+        """Each measurement once, and in an order that does not depend on the order in which they were added."""
+        unique = {step.key: step for step in self.steps}.values()
+        self.steps = sorted(unique, key=lambda step: (step.rung, step.settings["seed"]))
+
     @property
     def id(self) -> str:
-        return digest([self.settings, self.along, self.style.x, self.style.y, self.style.plot])
+        style = self.style
+        return digest([self.settings, self.along, style.x, style.y, style.plot, style.panel, style.label])
+
+    def after(self, earlier: "Curve | None") -> "Curve":
+        """This curve with the steps of an earlier one of the same id."""
+        return self if earlier is None else replace(self, steps=earlier.steps + self.steps)
 
     @property
     def shared(self) -> Settings:
@@ -133,8 +144,7 @@ def store_plan(output: Path, plan: Plan) -> Plan:
     for curve in earlier.curves if earlier.definition == plan.definition else ():
         curves[curve.id] = replace(curve, steps=list(filter(stays, curve.steps)))
     for curve in plan.curves:
-        kept = curves[curve.id].steps if curve.id in curves else []
-        curves[curve.id] = replace(curve, steps=list({step.key: step for step in kept + curve.steps}.values()))
+        curves[curve.id] = curve.after(curves.get(curve.id))
     merged = replace(plan, curves=[curve for curve in curves.values() if curve.steps])
     write_atomically(path, merged.as_json())
     return merged

@@ -23,8 +23,7 @@ def make_plan(experiment: config.Experiment, bench: Bench) -> Plan:
     curves: dict[str, Curve] = {}
     for settings, rungs, seeds in planner.grid:
         curve = planner.curve(settings, rungs, seeds)
-        steps = curves[curve.id].steps + curve.steps if curve.id in curves else curve.steps
-        curves.setdefault(curve.id, curve).steps = list({step.key: step for step in steps}.values())
+        curves[curve.id] = curve.after(curves.get(curve.id))
     instances: dict[str, list[Curve]] = {}
     for curve in curves.values():
         instances.setdefault(digest([curve.settings["instance"], curve.settings["data_seed"]]), []).append(curve)
@@ -42,6 +41,8 @@ class _Planner:
         along, fallback = settings.pop("along"), settings.pop("fallback")
         looks = {key: settings.pop(key) for key in _STYLE}
         settings = {key: value for key, value in settings.items() if value is not None or key not in GOALS}
+        if odd := [rung for rung in rungs if not isinstance(rung, int | float)]:
+            raise InputError(f"the curve runs along {along}, whose values must be numbers, not {odd[0]!r}")
         first = self._resolved(settings | looks, along, rungs[0], seeds[0])
         if fallback is not None:
             problem = {key: self._checked(first)[key] for key in ("instance", "data_seed", "k", "z", "adversary")}
@@ -106,8 +107,8 @@ class _Planner:
             raise InputError(f"guides must map labels to exponents, not {guides!r}")
         if predicted is not None:
             predicted = checks.real("predicted", predicted, -math.inf)
-        elif {x, y} == {"eps", "size"} and step["construction"]["name"] != SIZE_BOUND:
+        elif looks["fit"] and {x, y} == {"eps", "size"} and step["construction"]["name"] != SIZE_BOUND:
             predicted = self.bench.method("construction", step).exponent
         panel, label = (None if looks[key] is None else str(looks[key]) for key in ("panel", "label"))
         guides = {str(name): checks.real(f"the guide {name}", value, -16, 16) for name, value in guides.items()}
-        return Style(x, y, predicted, config.file_name("plot", looks["plot"]), panel, label, guides)
+        return Style(x, y, bool(looks["fit"]), predicted, config.file_name("plot", looks["plot"]), panel, label, guides)

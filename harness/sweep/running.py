@@ -37,7 +37,7 @@ def run_jobs(experiment: config.Experiment, jobs: list[list[Step]], bench: Bench
             for job in jobs:
                 _measure(job, output, bench)
         else:
-            _launch(experiment, jobs, output)
+            _launch(experiment, list(filter(None, map(bench.applicable, jobs))), output)
 
 
 def _measure(job: list[Step], output: Path, bench: Bench) -> None:
@@ -58,8 +58,13 @@ def _failure(step: Step) -> str:
 
 
 def _launch(experiment: config.Experiment, jobs: list[list[Step]], output: Path) -> None:
-    folder = config.as_override(config.as_literal(str(output / ".jobs" / uuid.uuid4().hex[:12])))
-    overrides = [f"hydra.sweep.dir={folder}", *experiment.overrides, "hydra.job.chdir=false"]
+    if not jobs:
+        return
+    folder = config.as_literal(str(output / ".jobs" / uuid.uuid4().hex[:12]))
+    overrides = [f"hydra.sweep.dir={config.as_override(folder)}", "hydra.job.chdir=false"]
+    if experiment.launcher.startswith("submitit"):  # Hydra resolves a launcher's settings twice.
+        overrides.append(f"hydra.launcher.submitit_folder={config.as_override(config.as_literal(folder + '/%j'))}")
+    overrides += experiment.overrides
     composed = hydra.compose("config", overrides, return_hydra_config=True)
     context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(composed))
     launcher = Plugins.instance().instantiate_launcher(context, partial(_job, jobs, output), composed)

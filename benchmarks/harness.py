@@ -1,0 +1,53 @@
+"""What the harness costs: its share of a measurement, a rerun, `--help`, and the shipped experiments."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+
+import corebound as cb
+from benchmarks.common import Figure, publish, seconds
+from corebound.harness.instances import INSTANCES
+
+SIZES = list(range(4, 24))
+SWEEP = ["run", "-m", "experiment=curve", "instance=gaussian", "instance.n=1000", "construction=uniform"]
+SWEEP += ["adversary=scan"]
+
+
+def corebound(*words: str) -> None:
+    environment = {name: value for name, value in os.environ.items() if name != "MLFLOW_TRACKING_URI"}
+    subprocess.run([sys.executable, "-m", "corebound", *words], check=True, capture_output=True, env=environment)
+
+
+def bare() -> None:
+    """The work in 1,000 measurements, through the API."""
+    points = INSTANCES.create("gaussian", n=1000).make(0)
+    for seed in range(50):
+        for size in SIZES:
+            cb.certify(points, cb.build(points, "uniform", size=size, seed=seed), adversary="scan")
+
+
+def figures() -> Iterator[Figure]:
+    yield Figure("corebound --help, seconds", seconds(partial(corebound, "--help"), 5), at_most=0.3)
+    work = seconds(bare, 2)
+    shapes = {
+        "10 curves": [f"size={SIZES}", "seed=range(5)", "data_seed=range(10)"],
+        "200 curves": [f"size={SIZES[::4]}", "data_seed=range(200)"],
+    }
+    for shape, words in shapes.items():
+        with tempfile.TemporaryDirectory() as output:
+            sweep = partial(corebound, *SWEEP, *words, f"output={output}")
+            # Seconds for a thousand are milliseconds for one.
+            what = f"1,000 measurements in {shape}"
+            yield Figure(f"{what}: ms added to each, start-up, plots and MLflow included", seconds(sweep, 1) - work, 20)
+            yield Figure(f"{what}: seconds to rerun", seconds(sweep, 2), at_most=5)
+    for experiment, most in (("line_median", 60), ("laws", 300)):
+        with tempfile.TemporaryDirectory() as output:
+            run = partial(corebound, "run", f"experiment={experiment}", f"output={output}")
+            yield Figure(f"corebound run experiment={experiment}, seconds", seconds(run, 1), at_most=most)
+
+
+if __name__ == "__main__":
+    publish(figures())

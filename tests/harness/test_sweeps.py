@@ -1,0 +1,205 @@
+"""Records, reruns, failures and parallel workers."""
+
+import errno
+import json
+import os
+import shlex
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sweeping import SMALL, stamps, table
+
+import corebound as cb
+from corebound.harness.instances import INSTANCES
+from corebound.harness.sweep import digests
+
+UNIFORM = [*SMALL, "construction=uniform"]
+THIN = "def thin(coords, size):\n    return coords[:size]\n"
+
+
+def measured():
+    return table("runs/curve/measurements.csv")
+
+
+def test_a_record_holds_the_summary_and_a_witness_that_attains_its_lower_end(run):
+    assert run(*UNIFORM, "seed=3") == 0
+    points = INSTANCES.create("gaussian", n=500).make(0)
+    for row in measured():
+        with np.load("runs/" + row["record"]) as record:
+            summary, facts = cb.Points(record["coords"], record["weights"]), json.loads(record["record.json"])
+        assert np.array_equal(summary.coords, cb.build(points, "uniform", size=int(row["asked_size"]), seed=3).coords)
+        error = abs(cb.cost(summary, facts["witness"]) / cb.cost(points, facts["witness"]) - 1)
+        assert float(row["lower"]) == pytest.approx(error)
+        assert error <= float(row["upper"])
+
+
+def test_a_rerun_does_only_what_is_missing(run):
+    run(*UNIFORM)
+    before = stamps()
+    gone, damaged, kept = before
+    Path("runs/records", gone).unlink()
+    os.truncate(Path("runs/records", damaged), 100)
+    Path("runs/curve/fits.csv").unlink()
+    assert run(*UNIFORM, "size=[4,16,64,128]") == 0
+    assert len(stamps()) == len(measured()) == 4
+    assert {name for name in before if stamps()[name] == before[name]} == {kept}
+    assert Path("runs/curve/fits.csv").exists()
+
+
+def test_a_dry_run_counts_and_writes_nothing(run, capsys):
+    assert run(*SMALL, "construction=[uniform,minimum_link]", "z=2", "adversary=gradient", "--dry-run") == 0
+    assert "0 done, 3 to do, 3 skipped" in capsys.readouterr().out
+    assert not Path("runs").exists()
+
+
+def test_runs_add_up_until_the_code_changes(run, monkeypatch):
+    run(*UNIFORM)
+    run(*UNIFORM, "seed=1")
+    run(*SMALL, "construction=minimum_link")
+    assert [row["points"] for row in table("runs/curve/fits.csv")] == ["6", "3"]
+    monkeypatch.setattr("corebound.harness.sweep.planning.product_digest", lambda: "later")
+    run(*UNIFORM)
+    assert (len(measured()), len(stamps())) == (3, 12)
+
+
+def test_the_products_hash_follows_its_source(monkeypatch, folder):
+    copy = shutil.copytree(Path(cb.__file__).parent, folder / "copy", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(cb, "__file__", str(copy / "__init__.py"))
+    seen = {digests.product_digest.__wrapped__()}
+    for name in ("pricing.py", "algorithms/uniform.py", "harness/instances/data/cities15000.csv"):
+        (copy / name).write_text("changed")
+        seen.add(digests.product_digest.__wrapped__())
+    assert len(seen) == 4
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("data.csv", "\n".join(map(str, range(1, 201)))),
+        ("source.txt", "7"),
+        ("mine.py", THIN),
+        ("parts/helper.py", "from .deeper import STEP\nSTEP += 1"),
+        ("parts/deeper.py", "STEP = 3"),
+    ],
+    ids=lambda value: value[:15],
+)
+def test_nothing_is_reused_after_the_data_or_the_users_code_changed(run, file, text):
+    Path("parts").mkdir()
+    files = {
+        "data.csv": "\n".join(map(str, range(200))),
+        "source.txt": "5",
+        "made.py": "def line():\n    return [x * x % int(open('source.txt').read()) + x for x in range(200)]",
+        "mine.py": "def thin(coords, size):\n    from parts import helper\n    return coords[::helper.STEP][:size]",
+        "parts/helper.py": "from .deeper import STEP",
+        "parts/deeper.py": "STEP = 2",
+    }
+    for name, content in files.items():
+        Path(name).write_text(content)
+    words = ["experiment=curve", "size=8", "construction=mine.thin", "adversary=scan"]
+    words += ["instance=made.line"] if file == "source.txt" else ["--data", "data.csv"]
+    assert run(*words) == 0
+    (before,) = measured()
+    Path("unrelated.py").write_text("x = 1")
+    assert (run(*words), len(stamps())) == (0, 1)
+    Path(file).write_text(text)
+    assert (run(*words), len(stamps())) == (0, 2)
+    assert [row["record"] != before["record"] for row in measured()] == [True]
+
+
+def test_a_failure_is_shown_stops_nothing_and_is_retried(run, capsys):
+    Path("mine.py").write_text("def thin(coords, size):\n    size == 16 and open('needed')\n    return coords[:size]")
+    words = [*SMALL, "construction=[mine.thin,uniform]"]
+    assert run(*words) == 1
+    message = capsys.readouterr().err
+    assert "size=16 seed=0: FileNotFoundError" in message
+    assert "(mine.py, line 2)" in message
+    assert [row["status"] for row in table("runs/curve/unmeasured.csv")] == ["failed"]
+    before = stamps()
+    Path("needed").touch()
+    assert run(*words) == 0
+    assert (len(before), len(measured())) == (5, 6)
+    assert stamps().items() > before.items()
+    assert not Path("runs/curve/unmeasured.csv").exists()
+
+
+def test_an_instance_that_fails_stops_nothing(run, capsys):
+    Path("mine.py").write_text("def broken():\n    return [1, float('nan')]")
+    assert run(*UNIFORM, "instance=[mine.broken,gaussian]") == 1
+    assert "NaN in row 1" in capsys.readouterr().err
+    assert len(measured()) == 3
+
+
+def test_a_pair_that_cannot_work_is_skipped_with_its_reason(run, capsys):
+    assert run(*UNIFORM, "k=2") == 2
+    assert "scan needs k=1, not k=2" in capsys.readouterr().err
+    assert run(*UNIFORM, "k=[1,2]") == 0
+    assert [(row["status"], row["reason"]) for row in table("runs/curve/unmeasured.csv")] == [
+        ("skipped", "scan needs k=1, not k=2")
+    ]
+
+
+def test_a_ladder_of_nominal_eps(run):
+    assert run(*SMALL[:-1], "construction=[buckets,uniform]", "nominal_eps=[0.1,0.01]") == 0
+    points = INSTANCES.create("gaussian", n=500).make(0)
+    assert [int(row["size"]) for row in measured()] == [
+        cb.build(points, "buckets", nominal_eps=e).n for e in (0.1, 0.01)
+    ]
+    assert table("runs/curve/unmeasured.csv")[0]["reason"] == "uniform has no nominal_eps"
+
+
+@pytest.mark.parametrize("room", [0, 2, 4, 6, 8])
+def test_a_full_disk_gives_a_clear_error_and_no_damaged_record(run, capsys, monkeypatch, room):
+    writes = iter(range(room))
+
+    def sync(_):
+        if next(writes, None) is None:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", sync)
+        assert run(*UNIFORM) == 2
+    assert "No space left on device: " in capsys.readouterr().err.splitlines()[-1]
+    assert all(zipfile.ZipFile(path).testzip() is None for path in Path("runs").glob("records/*"))
+    assert (run(*UNIFORM), len(measured())) == (0, 3)
+    assert Path("runs/curve/report.html").exists()
+
+
+def test_each_curves_command_reproduces_it(run):
+    Path("my ${x} (1).csv").write_text("größe,b\n" + "\n".join(f"{x * x},1" for x in range(50)), encoding="utf-8")
+    run(
+        "experiment=curve",
+        "construction=minimum_link_subset",
+        "size=[4,8]",
+        "--data",
+        "my ${x} (1).csv",
+        "--columns=größe",
+    )
+    run(*UNIFORM, "along=instance.n", "instance.n=[100,200]", "size='${div:${instance.n},10}'", "seed=[1,2]", "x=n")
+    commands = [shlex.split(row["command"]) for row in table("runs/curve/fits.csv")]
+    assert [run(*command[2:], "output=again") for command in commands] == [0, 0]
+    assert stamps("again").keys() == stamps().keys()
+    assert len(stamps()) == 6
+
+
+@pytest.mark.parametrize(
+    "launcher", [["joblib", "hydra.launcher.n_jobs=2"], ["submitit_local"]], ids=lambda one: one[0]
+)
+def test_launchers_give_the_same_records_and_report_failures(run, launcher):
+    Path("mine.py").write_text(
+        "import os\ndef thin(coords, size):\n    open(f'{os.getpid()}.pid', 'w').close()\n"
+        "    assert size > 4, 'too few'\n    return coords[:size]"
+    )
+    words = [*SMALL, "construction=[mine.thin,uniform]"]
+    output = "my ${x} runs"
+    assert run("-m", *words, f"output={output}", f"hydra/launcher={launcher[0]}", *launcher[1:]) == 1
+    assert [path.stem != str(os.getpid()) for path in Path().glob("*.pid")] == [True]
+    assert "too few" in table(f"{output}/curve/unmeasured.csv")[0]["reason"]
+    run(*words)
+    same = ("record", "size", "lower", "upper")
+    assert [[row[key] for key in same] for row in table(f"{output}/curve/measurements.csv")] == [
+        [row[key] for key in same] for row in measured()
+    ]
+    assert {path.name for path in Path().iterdir() if path.is_dir()} <= {output, "runs", "__pycache__"}
