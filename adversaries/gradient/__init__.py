@@ -17,7 +17,8 @@ from corebound.points import Points
 from corebound.problem import Problem
 from corebound.solvers.landscape import Frame
 
-_ROUND_WORK = 1e9  # Differences of coordinates in one round: a few tenths of a second.
+# Differences of coordinates in one round and in all: about a tenth of a second, and a few seconds.
+_ROUND_WORK, _SEARCH_WORK = 1e9, 3e10
 _ELITE = 8
 
 
@@ -38,6 +39,7 @@ class Gradient(Adversary):
         checks.real("effort", self.effort, 0, 1e6)
 
     def attack(self, problem: Problem, summary: Points, budget: Budget) -> Finding:
+        checks.fits_memory("the search", 8 * problem.d * (400 * problem.k + 3000))
         search = _Search(problem, summary, budget)
         stopped: Stop = "time_limit"
         with suppress(TimeoutError):
@@ -68,9 +70,9 @@ class _Search:
         errors = Errors.between(proxy, summary, z, self.frame, deadline)
         starts = Starts(proxy, summary, z, self.frame, self.rng)
         width = int(np.clip(_ROUND_WORK / errors.work(k) / 32, 8, 64))
-        patience = round(effort * (4 if k > 1 else 1))
-        idle = 0
-        for _ in range(max(1, round(effort * (12 if k > 1 else 1)))):
+        patience, idle = effort * (3 + k / 2), 0
+        rounds = np.clip(_SEARCH_WORK / (32 * width * errors.work(k)), 2, 8 + 2 * k) if k > 1 else 1
+        for _ in range(max(1, round(effort * rounds))):
             before = self.heights[:1].sum()
             self._round(errors, starts, width)
             idle = 0 if self.heights[0] > 1.002 * before else idle + 1
@@ -89,8 +91,8 @@ class _Search:
         groups = list(zip(chosen, (1.0, -1.0), strict=True))
         if swapping:
             groups += [self._swaps(errors, starts, 4 * width) for _ in range(max(width // 4, 4))]
-        else:
-            clusterings = starts.clusterings(max(width // 8, 2) if k > 1 else 2, k, self.budget.deadline)
+        elif k > 1:
+            clusterings = starts.clusterings(max(width // 8, 2), k, self.budget.deadline)
             groups += [(clusterings[::2], 1.0), (clusterings[1::2], -1.0)]
         queries = np.concatenate([group for group, _ in groups])
         signs = np.concatenate([np.full(len(group), sign) for group, sign in groups])

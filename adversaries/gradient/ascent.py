@@ -5,7 +5,6 @@ import numpy as np
 from corebound.adversaries._errors import Errors, unit_vectors
 from corebound.checks import Floats, Ints
 
-
 _MOMENTUM, _GROW, _SHRINK = 0.7, 1.25, 0.65
 
 

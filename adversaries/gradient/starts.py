@@ -50,7 +50,7 @@ class Starts:
         for index in range(count):
             points = self.sets[index % 2]
             if index < 2:
-                centres = solve_space(points, k, self.z, self.rng, restarts=1, steps=12, deadline=deadline)
+                centres = solve_space(points, k, self.z, self.rng, deadline, quick=True)
             else:
                 centres = points.coords[seed_centres(points, k, self.z, self.rng, deadline).rows]
             found.append(np.resize(centres, (k, points.d)))

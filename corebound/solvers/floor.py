@@ -91,19 +91,16 @@ class _Groups:
         tried = np.unique(np.searchsorted(running, running[-1] * np.array([1, 3, 5]) / 6))
         tried = tried[: -(-len(masses) // 16)]
         best, low, high, stride = 0.0, 0.0, math.inf, 2.0
-        with suppress(TimeoutError):
-            # The bound is concave in the rate: gallop, then bisect, on the sign of its slope.
-            best_rate = rate = max(rate, _LEAST)
-            while _LEAST <= rate <= _MOST and (high > 1.5 * low or (best == 0 and high > 1.01 * low)):
-                value, slope = self._bounds(self.tiles[tried], self.weights[tried], rate)
-                best, best_rate = max((best, best_rate), (value, rate))
-                low, high = (rate, high) if slope > 0 else (low, rate)
-                bracketed = low > 0 and high < math.inf
-                rate = low * math.sqrt(high / low) if bracketed else rate * stride if slope > 0 else rate / stride
-                stride = min(stride * stride, 1e16)
-            if len(tried) < len(masses):
-                best = self._bounds(self.tiles, self.weights, best_rate)[0]
-        return best
+        # The bound is concave in the rate: gallop, then bisect, on the sign of its slope.
+        best_rate = rate = max(rate, _LEAST)
+        while _LEAST <= rate <= _MOST and (high > 1.5 * low or (best == 0 and high > 1.01 * low)):
+            value, slope = self._bounds(self.tiles[tried], self.weights[tried], rate)
+            best, best_rate = max((best, best_rate), (value, rate))
+            low, high = (rate, high) if slope > 0 else (low, rate)
+            bracketed = low > 0 and high < math.inf
+            rate = low * math.sqrt(high / low) if bracketed else rate * stride if slope > 0 else rate / stride
+            stride = min(stride * stride, 1e16)
+        return best if len(tried) == len(masses) else max(best, self._bounds(self.tiles, self.weights, best_rate)[0])
 
     def _bounds(self, tiles: Floats, weights: Floats, rate: float) -> tuple[float, float]:
         """The proved sum of these groups' bounds, and its slope in the rate."""
@@ -116,8 +113,9 @@ class _Groups:
         def job(part: slice) -> None:
             _bid(tiles, weights, prices, self.z, shrink, part.start, bids[part], shares[part])
 
-        for _ in in_chunks(job, weights.size, size * (d + _PAIR_WORK) + 500, self.deadline):
-            pass
+        with suppress(TimeoutError):  # A bid left at zero is allowed too.
+            for _ in in_chunks(job, weights.size, size * (d + _PAIR_WORK) + 500, self.deadline):
+                pass
         # A bid rests on a sum of `size` non-negative terms, and goes into another.
         paid = (weights * bids.reshape(-1, size)).sum(axis=1) * (1 - (2 * size + 16) * ROUNDOFF)
         slopes = masses * (shares.reshape(-1, size).sum(axis=1) - self.k)

@@ -1,6 +1,7 @@
 """The cost of many queries at once, and its slopes."""
 
 import math
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,8 @@ from corebound.solvers.tiles import (
     tiled_values,
     update_nearest,
 )
+
+_CALL_WORK = 3e8  # On one tile. It keeps a call of the kernel short.
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,13 @@ class Landscape:
         return costs, sums[..., :-1], sums[..., -1:]
 
     def _survey(self, queries: Floats, fixed: Floats | None, slopes: bool) -> tuple[Floats, Floats]:
+        if time.monotonic() > self.deadline:
+            raise TimeoutError
         count, k, d = queries.shape
+        if count > 1 and count * self.work(k) > _CALL_WORK * len(self.tiles):
+            halves = [self._survey(half, fixed, slopes) for half in np.array_split(queries, 2)]
+            costs, sums = map(np.concatenate, zip(*halves, strict=True))
+            return costs, sums
         centres = np.array(queries, order="C").reshape(-1, d)
         common = np.empty((0, d)) if fixed is None else np.array(fixed, order="C")
 

@@ -11,7 +11,8 @@ from corebound.points import Points
 from corebound.solvers.landscape import Frame, Landscape
 from corebound.solvers.tiles import in_chunks, scale_below, squared_distances, tile_width, tiled, update_nearest
 
-_RESTART_WORK = 1e7  # Restarts are added until one step of them all takes this much.
+_STEPS = 500
+_STEP_WORK = 1e7  # Queries descend side by side until one step of them all takes this much.
 
 
 class Seeding(NamedTuple):
@@ -25,8 +26,8 @@ class Seeding(NamedTuple):
 def assign(coords: Floats, centres: Floats, deadline: float = math.inf) -> tuple[Ints, Floats]:
     """For each row of `coords`, the index of its nearest centre and the distance to it.
 
-    A distance is off by at most d + 4 roundings, plus 2**-1000 of the largest coordinate, plus one underflow. Raises
-    `TimeoutError` past the deadline.
+    A distance is off by at most d + 4 roundings, plus 2**-1000 of the largest coordinate, plus one underflow. A long
+    job raises `TimeoutError` past the deadline.
     """
     (n, d), k = coords.shape, len(centres)
     scale = scale_below(500, coords, centres)  # The widest range in which no square overflows.
@@ -87,39 +88,72 @@ def draw(masses: Floats, count: int, rng: np.random.Generator) -> Ints:
 
 
 def solve_space(
-    points: Points,
-    k: int,
-    z: float,
-    rng: np.random.Generator,
-    restarts: int | None = None,
-    steps: int = 300,
-    deadline: float = math.inf,
+    points: Points, k: int, z: float, rng: np.random.Generator, deadline: float = math.inf, *, quick: bool = False
 ) -> Floats:
     """At most k centres at a local minimum of the cost, which for k=1 is the global one. Weights must be positive.
 
-    It keeps the best of several seedings, fewer on large inputs, each improved for at most `steps` steps.
+    It descends from several seedings, then moves the least useful centres for as long as that pays. On a large input
+    it does so on a sample first. With `quick` it only takes a few steps from one seeding.
     """
-    rows = seed_centres(points, k, z, rng, deadline).rows
-    if not points.exceeds(len(rows)):
-        return points.coords[rows]
+    seeding = seed_centres(points, k, z, rng, deadline)
+    if not points.exceeds(len(seeding.rows)):
+        return points.coords[seeding.rows]
     frame = Frame.around(points)
-    landscape = Landscape(frame.inward(points.coords), points.weights / points.total, z, deadline)
-    if restarts is None:
-        restarts = 1 if k == 1 else int(np.clip(_RESTART_WORK / landscape.work(k), 3, 24))
-    seedings = [rows] + [seed_centres(points, k, z, rng, deadline).rows for _ in range(restarts - 1)]
-    starts = frame.inward(points.coords[[np.resize(each, k) for each in seedings]])
-    centres = frame.outward(_descend(landscape, starts, steps, 1e-14 if k == 1 else 1e-7))
+    full = Landscape(frame.inward(points.coords), points.weights / points.total, z, deadline)
+    centres = frame.inward(points.coords[seeding.rows])
+    if quick:
+        return frame.outward(_descend(full, centres[None], 1e-3)[0])
+    if k > 1:
+        sample = _sample(points, seeding, z, max(20_000, 200 * k), rng)
+        centres = _explore(Points(frame.inward(sample.coords), sample.weights), centres, z, rng, deadline)
+    tolerance = 1e-14 if k == 1 else min(1e-12 * points.n, 1e-5)
+    centres = frame.outward(_descend(full, centres[None], tolerance)[0])
     return _snap(points, centres, z, deadline) if z < 2 else centres
 
 
-def _descend(landscape: Landscape, queries: Floats, steps: int, tolerance: float) -> Floats:
-    """The best query after reweighted-mean steps: Lloyd's for z=2 and Weiszfeld's for z=1, with an adaptive stride."""
+def _sample(points: Points, seeding: Seeding, z: float, size: int, rng: np.random.Generator) -> Points:
+    """About `size` rows of total weight near 1, with far points and small clusters more likely to be among them."""
+    shares = np.maximum(points.weights / points.total, 1e-300)
+    costs = shares * (seeding.distances / (seeding.distances.max() or 1)) ** z + 1e-300
+    balanced = shares / np.bincount(seeding.labels, shares)[seeding.labels] / len(seeding.rows)
+    chances = np.minimum(size / 2 * (costs / costs.sum() + balanced), 1) if points.n > size else np.ones(points.n)
+    rows = np.flatnonzero(rng.random(points.n) < chances)
+    return points.take(rows, shares[rows] / chances[rows])
+
+
+def _explore(points: Points, centres: Floats, z: float, rng: np.random.Generator, deadline: float) -> Floats:
+    """The best centres that restarts and swaps find."""
+    k, landscape = len(centres), Landscape(points.coords, points.weights, z, deadline)
+    width = int(np.clip(_STEP_WORK / landscape.work(k), 1, 16))
+    seedings = [points.coords[np.resize(seed_centres(points, k, z, rng, deadline).rows, k)] for _ in range(width)]
+    centres, cost = _descend(landscape, np.array([centres, *seedings[1:]]), 1e-4)
+    failures = 0
+    for _ in range(int(min(30 * _STEP_WORK / landscape.work(k), 10 + k))):
+        labels, distances = assign(points.coords, centres, deadline)
+        if failures * width >= 12 + k / 2 or not distances.any():
+            break
+        masses, trials = np.bincount(labels, points.weights, k), np.repeat(centres[None], width, axis=0)
+        for trial, row in zip(
+            trials, draw(points.weights * (distances / distances.max()) ** z, width, rng), strict=True
+        ):
+            # Of a random half of the centres, drop the one whose points could most cheaply join the other half.
+            some, others = np.array_split(rng.permutation(k), 2)
+            losses = masses[some] * assign(centres[some], centres[others])[1] ** z
+            trial[some[np.argmin(losses)]] = points.coords[row]
+        swapped, new_cost = _descend(landscape, trials, 1e-4)
+        failures = 0 if new_cost < (1 - 1e-4) * cost else failures + 1
+        centres, cost = (swapped, new_cost) if new_cost < cost else (centres, cost)
+    return centres
+
+
+def _descend(landscape: Landscape, queries: Floats, tolerance: float) -> tuple[Floats, float]:
+    """The best query and its cost after Lloyd's steps for z=2, or Weiszfeld's for z=1, with an adaptive stride."""
     z = landscape.z
     _, pulls, stiffness = landscape.slopes(queries)
     # The first step is always taken: the points under the seeds, which the slopes leave out, could make it look bad.
     costs, strides = np.full(len(queries), np.inf), np.full(len(queries), 1 / max(z - 1, 1))
     live = np.arange(len(queries))
-    for _ in range(steps):
+    for _ in range(_STEPS):
         trials = queries[live] + strides[live, None, None] * pulls[live] / np.maximum(stiffness[live], 1e-300)
         new_costs, new_pulls, new_stiffness = landscape.slopes(trials)
         settled = np.abs(new_costs - costs[live]) <= tolerance * new_costs
@@ -129,12 +163,11 @@ def _descend(landscape: Landscape, queries: Floats, steps: int, tolerance: float
         pulls[moved], stiffness[moved] = new_pulls[better], new_stiffness[better]
         # A long stride can land across the valley at the same height, which is no sign of being at its floor.
         settled &= strides[live] <= 1
-        strides[live] = np.where(better, strides[live] * (1.3 if z != 2 else 1), np.minimum(strides[live] / 2, 1))
+        strides[live] = np.where(better, strides[live] * 1.3, np.minimum(strides[live] / 2, 1))
         live = live[~settled & (strides[live] > 1e-6)]
         if not len(live):
             break
-    best: Floats = queries[np.argmin(costs)]
-    return best
+    return queries[np.argmin(costs)], float(costs.min())
 
 
 def _snap(points: Points, centres: Floats, z: float, deadline: float) -> Floats:

@@ -26,10 +26,9 @@ def tiled(coords: Floats, width: int, scale: float = 1.0) -> Floats:
     """The scaled points, in shape (tiles, d, width). Copies of the last point fill the last tile."""
     n, d = coords.shape
     tiles = np.empty((-(-n // width), d, width))
-    whole = n // width
-    np.multiply(coords[: whole * width].reshape(whole, width, d).transpose(0, 2, 1), scale, out=tiles[:whole])
-    if whole < len(tiles):
-        tiles[whole] = coords[np.minimum(np.arange(whole * width, (whole + 1) * width), n - 1)].T * scale
+    rows = np.ascontiguousarray(coords).view()
+    rows.flags.writeable = False  # One type for the kernel.
+    _transpose(rows, scale, tiles)
     return tiles
 
 
@@ -47,22 +46,32 @@ def scale_below(exponent: int, *arrays: Floats) -> float:
 def in_chunks(job: Callable[[slice], T], count: int, work: float, deadline: float = math.inf) -> Iterator[T]:
     """`job` on consecutive slices of `count` items that take `work` each, on all cores.
 
-    The slices and the order of the results do not depend on the threads. Raises `TimeoutError` past the deadline.
+    The slices and the order of the results do not depend on the threads. Past the deadline it raises
+    `TimeoutError`, unless one slice is all there is: small jobs give their result however long they took to compile.
     """
     step = max(1, int(_CHUNK_WORK / work))
+    if count <= step:
+        yield job(slice(0, count))
+        return
 
     def run(start: int) -> T:
         if time.monotonic() > deadline:
             raise TimeoutError
         return job(slice(start, start + step))
 
-    if count <= step:
-        yield run(0)
-        return
     threads, starts = numba.config.NUMBA_NUM_THREADS, range(0, count, step)
     with ThreadPoolExecutor(threads) as pool:
         for first in range(0, len(starts), 32 * threads):
             yield from pool.map(run, starts[first : first + 32 * threads])
+
+
+@kernel
+def _transpose(coords: Floats, scale: float, tiles: Floats) -> None:
+    count, d, width = tiles.shape
+    for tile in range(count):
+        for j in range(d):
+            for i in range(width):
+                tiles[tile, j, i] = coords[min(tile * width + i, len(coords) - 1), j] * scale
 
 
 @kernel
