@@ -36,7 +36,7 @@ def summing_kernel(function: F) -> F:
 
 def inner(function: F) -> F:
     """A strict kernel that only other kernels may call, and that allocates nothing. It skips reference counting."""
-    return _compile(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return _compile(function, fastmath=False, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def _compile(function: F, **options: Any) -> F:

@@ -1,29 +1,34 @@
 """Local search for a worse query: the best choice among a few candidates for every centre at once."""
 
+import math
+
 import numpy as np
 
-from corebound.adversaries._duel import Duel
 from corebound.adversaries.chain.claim import Claim, sample
 from corebound.checks import Floats
 from corebound.jit import kernel
-from corebound.line.costs import between, beyond, midpoint, query_costs, side_of
-from corebound.line.table import LEFT
+from corebound.line.costs import between, beyond, midpoint, side_of
 
 
-def error_of(duel: Duel, centres: Floats) -> float:
-    """The signed relative error of sorted centres, less what rounding could account for."""
-    full, summary = (complex(query_costs(line, centres[None])[0]) for line in (duel.full, duel.summary))
-    excess = (summary.real - full.real) + (summary.imag - full.imag)
-    noise = len(centres) * (duel.first_noise if duel.full.z == 1 else duel.second_noise)
-    return float(np.copysign(max(abs(excess) - noise, 0) / (abs(full.real) + noise), excess))
+def improve(claim: Claim, centres: Floats, widths: Floats, effort: int) -> Floats:
+    """A nearby query that does the claim more harm, for about `effort` links priced.
 
-
-def improve(claim: Claim, centres: Floats, steps: Floats) -> Floats:
-    """The query that does the claim most harm, with each centre moved by its step or to a nearby summary point."""
-    points = claim.duel.summary.x
-    below, above = np.searchsorted(points, centres) - 1, np.searchsorted(points, centres, "right")
-    nearby = points[np.column_stack([below, above]).clip(0, len(points) - 1)]
-    return _best(claim, np.column_stack([centres, centres - steps, centres + steps, nearby]))
+    The error has cusps where a centre or a midpoint meets a summary point. So each centre may first move to a summary
+    point near it or along a grid across its width, and then along ever finer grids.
+    """
+    points, choices = claim.duel.summary.x, math.isqrt(effort // len(centres))
+    index = np.searchsorted(points, centres)[:, None]
+    if claim.duel.full.z == 1 and claim.sign < 0:
+        reach, choices = min(choices, 20, len(points)) + 1, choices // 3
+        nearby = points[(index + np.arange(-reach, reach)).clip(0, len(points) - 1)]
+        centres = _best(claim, np.hstack([centres[:, None], nearby]))
+    ripple = np.diff(points[(index + np.array([-1, 1])).clip(0, len(points) - 1)])
+    reach = min(max(choices // 3, 1), 16)
+    steps = np.minimum(widths[:, None], np.where(ripple > 0, ripple, np.inf)) / (2 * reach)
+    for _ in range(min(reach, 5)):
+        centres = _best(claim, centres[:, None] + steps * np.arange(-reach, reach + 1))
+        steps, reach = steps / 3, 2
+    return centres
 
 
 @kernel
@@ -36,8 +41,7 @@ def _best(claim: Claim, candidates: Floats) -> Floats:
         for j in range(count):
             b = candidates[position, j]
             for half in range(2):
-                found = sample(claim, complex(b), LEFT, 2.0 * half - 1)
-                ramps[position, j, half] = found[1] if z == 1 else found[2]
+                ramps[position, j, half] = sample(claim, complex(b), 2.0 * half - 1, z)
             if position == 0:
                 values[0, j] = ramps[0, j, 0].real
                 continue
@@ -46,7 +50,7 @@ def _best(claim: Claim, candidates: Floats) -> Floats:
                 if a <= b:
                     side = side_of(claim.duel.full, a / 2 + b / 2)
                     at_a, at_b = ramps[position - 1, i, int(side > 0)], ramps[position, j, int(side > 0)]
-                    link = between(a, b, at_a, at_b, sample(claim, midpoint(a, b), LEFT, side)[1], z)
+                    link = between(a, b, at_a, at_b, sample(claim, midpoint(a, b), side, 1.0), z)
                     value = values[position - 1, i] + link.real
                     if value > values[position, j]:
                         values[position, j], previous[position, j] = value, i

@@ -5,10 +5,12 @@ import time
 
 import numpy as np
 
-from corebound.adversaries._duel import FAR, as_witness, duel_of, error_at_infinity, far_query
-from corebound.adversaries.chain.claim import Claim, claim_of, skeleton_of
+from corebound.adversaries._duel import FAR
+from corebound.adversaries._record import Record
+from corebound.adversaries.chain.claim import Claim
 from corebound.adversaries.chain.front import Front
-from corebound.adversaries.chain.polish import error_of, improve
+from corebound.adversaries.chain.mesh import Mesh
+from corebound.adversaries.chain.polish import improve
 from corebound.certificate import Budget, Finding, Stop
 from corebound.checks import Floats
 from corebound.points import Points
@@ -18,40 +20,39 @@ _LEAST_GAP, _LEAST_LEVEL, _MOST_LEVEL = 1e-11, 2.0**-56, 2.0**100
 _GRACE = 0.5  # Seconds past the deadline, for proving a wider bound.
 
 
-class Search:
+class Search(Record):
     """The worst query found, and the queries still open. The error of any other is at most `proved`."""
 
     def __init__(self, problem: Problem, summary: Points, budget: Budget) -> None:
-        self.duel, self.units = duel_of(problem, summary)
+        super().__init__(problem, summary)
         self.k, self.budget = problem.k, budget
-        self.skeleton = skeleton_of(self.duel)
-        self.lower, self.proved = error_at_infinity(self.duel)
-        self.witness = far_query(self.duel)
-        self.spread = _quantiles(self.duel.summary.x, self.k)
-        for sign in (-1.0, 1.0):
-            self._climb(claim_of(self.duel, self.skeleton, sign, self.lower), self.spread, None)
+        self.offer(_quantiles(self.duel.summary.x, self.k))
         cuts = self._first_cuts()
+        self.mesh = Mesh(self.duel, cuts)
         self.fronts = {sign: Front(self.duel, cuts, self.k) for sign in (-1.0, 1.0)}
 
     def prune(self, level: float) -> None:
         """Drop the queries whose error is proved to be at most `level`, and look for a worse one among the rest."""
         self.proved = max(self.proved, level)
         for sign, front in list(self.fronts.items()):
-            claim = claim_of(self.duel, self.skeleton, sign, level)
-            path = front.prune(claim)
+            claim = Claim(self.duel, sign, level)
+            path = front.prune(claim, self.mesh.polygons(claim))
             if len(front):
                 holders = front.ends[np.searchsorted(front.ends[:, 1], path).clip(max=len(front) - 1)]
-                self._climb(claim, path, (holders[:, 1] - holders[:, 0]) / 2)
+                widths = holders[:, 1] - holders[:, 0]
+                self.offer(improve(claim._replace(level=self.lower), path, widths, len(front.pairs)))
             else:
                 del self.fronts[sign]
 
     def refine(self) -> bool:
         """Split the loosest intervals of each sign. False if a sign could make no progress."""
-        return all([front.refine() for front in self.fronts.values()])  # noqa: C419  Each must run.
+        split = [front.refine() for front in self.fronts.values()]
+        return self.mesh.refine() or all(split)
 
     def finish(self) -> Finding:
         """Close the search at the budget's level. Where that is out of reach, raise the level until it closes."""
-        budget, stopped, margin, growth, lap = self.budget, "gap", 0.0, 2.0, 0.0
+        budget, margin, growth, lap = self.budget, 0.0, 2.0, 0.0
+        stopped: Stop = "gap"
         while self.fronts:
             if budget.settled(self.lower, math.inf):
                 return self.finding(math.inf, "decided")
@@ -72,30 +73,8 @@ class Search:
                 margin, growth = growth * max(level - lower, _LEAST_LEVEL), growth * (1.25 if stuck else 1)
         return self.finding(self.proved, stopped)
 
-    def finding(self, upper: float, stopped: Stop) -> Finding:
-        return Finding(as_witness(self.witness, self.units), upper, stopped)
-
-    def offer(self, centres: Floats) -> float:
-        """Keep these sorted centres if they are the worst so far. Returns their signed error."""
-        error = error_of(self.duel, centres)
-        if abs(error) > self.lower:
-            self.lower, self.witness = abs(error), centres
-        return error
-
     def _level(self) -> float:
         return max(self.budget.level(self.lower), self.lower * (1 + _LEAST_GAP), _LEAST_LEVEL)
-
-    def _climb(self, claim: Claim, centres: Floats, steps: Floats | None) -> None:
-        """Move the centres for as long as that raises the worst error found."""
-        if steps is None:
-            steps = np.gradient(centres) / 8 if self.k > 1 else np.zeros(1)
-        self.offer(centres)
-        for _ in range(8):
-            lower = self.lower
-            centres, steps = improve(claim._replace(level=lower), centres, steps), steps / 2
-            self.offer(centres)
-            if self.lower <= lower * (1 + self.budget.gap / 8):
-                break
 
     def _first_cuts(self) -> Floats:
         """A coarse partition of the range that holds every centre that matters."""
@@ -108,7 +87,7 @@ class Search:
             spare = max(self._level() - self.proved, 2 * masses / FAR)
             far = max(2 * masses / spare, 2.0)
             self.proved = (self.proved + masses / far) * (1 + 2.0**-50)
-            reach = list(width * np.geomspace(1, 2 * (far + 1), math.ceil(math.log(far, 8)) + 2))
+            reach = list(width * np.geomspace(1, 2 * (far + 1), math.ceil(2 * math.log2(far)) + 5))
         count = min(2 * self.k + 4, 48)
         inside = [_quantiles(duel.summary.x, count), _quantiles(duel.full.x, 4), [duel.full.anchor]]
         outside = [[duel.low, duel.high], duel.low - np.array(reach), duel.high + np.array(reach)]

@@ -8,17 +8,17 @@ import numpy as np
 
 from corebound.checks import Floats
 from corebound.jit import inner, kernel
-from corebound.line.doubled import Doubled, Doubleds, add, divide, exact_sum, mul, sub, times
+from corebound.line.doubled import Doubled, Doubleds, add, divide, exact_sum, gather, mul, sub, times
 from corebound.line.table import LEFT, RIGHT, Line, Sums, cumulative, rank, rank_of_mass
 
 
 @inner
-def ramps(line: Line, at: Doubled, limit: float, side: float) -> Sums:
-    """The ramps of power 0, 1 and 2. The first is the second's slope, as a limit from the LEFT or the RIGHT."""
-    mass, first, second = cumulative(line, rank(line.x, at, limit), side)
+def ramps(line: Line, at: Doubled, side: float) -> tuple[Doubled, Doubled]:
+    """The ramps of power 1 and of power z."""
+    mass, first, second = cumulative(line, rank(line.x, at, LEFT), side)
     offset = sub(at, complex(line.anchor))
     linear = sub(mul(offset, mass), first)
-    return mass, linear, add(mul(offset, sub(linear, first)), second) if line.z == 2 else 0j
+    return linear, add(mul(offset, sub(linear, first)), second) if line.z == 2 else linear
 
 
 @inner
@@ -35,8 +35,8 @@ def side_of(line: Line, x: float) -> float:
 def between(a: float, b: float, at_a: Doubled, at_b: Doubled, at_middle: Doubled, z: float) -> Doubled:
     """The cost of the points between centres a <= b, from ramps of power z at each and of power 1 at their midpoint."""
     if z == 1:
-        return sub(add(at_a, at_b), times(at_middle, 2.0))
-    return sub(sub(at_b, at_a), mul(exact_sum(2 * b, -2 * a), at_middle))
+        return sub(gather(at_a, at_b), times(at_middle, 2.0))
+    return sub(gather(at_b, -at_a), mul(exact_sum(2 * b, -2 * a), at_middle))
 
 
 @inner
@@ -48,23 +48,29 @@ def beyond(at_last: Doubled, z: float) -> Doubled:
 @kernel
 def query_costs(line: Line, queries: Floats) -> Doubleds:
     """The cost of each row of sorted centres."""
-    costs, power = np.empty(len(queries), np.complex128), int(line.z)
+    costs = np.empty(len(queries), np.complex128)
     for row in range(len(queries)):
-        total = ramps(line, complex(queries[row, 0]), LEFT, LEFT)[power]
+        total = ramps(line, complex(queries[row, 0]), LEFT)[1]
         for i in range(1, queries.shape[1]):
             a, b = queries[row, i - 1], queries[row, i]
             side = side_of(line, a / 2 + b / 2)
-            at_a, at_b = ramps(line, complex(a), LEFT, side)[power], ramps(line, complex(b), LEFT, side)[power]
-            total = add(total, between(a, b, at_a, at_b, ramps(line, midpoint(a, b), LEFT, side)[1], line.z))
-        costs[row] = add(total, beyond(ramps(line, complex(queries[row, -1]), LEFT, RIGHT)[power], line.z))
+            at_a, at_b = ramps(line, complex(a), side)[1], ramps(line, complex(b), side)[1]
+            total = add(total, between(a, b, at_a, at_b, ramps(line, midpoint(a, b), side)[0], line.z))
+        costs[row] = add(total, beyond(ramps(line, complex(queries[row, -1]), RIGHT)[1], line.z))
     return costs
+
+
+@inner
+def totals(line: Line) -> tuple[Doubled, Doubled]:
+    """The total weight and first moment."""
+    return sub(line.halves[0, 0], line.halves[1, 0]), sub(line.halves[0, 1], line.halves[1, 1])
 
 
 @inner
 def piece(line: Line, index: int) -> tuple[Doubled, Doubled]:
     """The slope of the 1-median cost between points `index - 1` and `index`, and that line's height at the anchor."""
     mass, first, _ = cumulative(line, index, LEFT)
-    total, moment = sub(line.halves[0, 0], line.halves[1, 0]), sub(line.halves[0, 1], line.halves[1, 1])
+    total, moment = totals(line)
     return sub(times(mass, 2.0), total), sub(moment, times(first, 2.0))
 
 
