@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from corebound.harness.sweep.digests import digest
 from corebound.harness.sweep.methods import describe
-from corebound.harness.sweep.plan import GROUPS, SIZE_BOUND, Curve, Plan, Step
+from corebound.harness.sweep.plan import GROUPS, SIZE_BOUND, SPEEDUPS, Curve, Plan, Step
 from corebound.harness.sweep.records import Record, read_record, record_path
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ def kind(record: Record) -> str:
 def quantity(record: Record, name: str, end: str = "lower") -> float:
     """One of `QUANTITIES`, with eps at that end of its interval."""
     values = {"eps": getattr(record, end), "size": record.size, "n": record.n, "d": record.d}
-    values |= {key: record.settings[key] for key in ("k", "z")}
+    values |= {key: record.settings[key] for key in ("k", "z")} | dict.fromkeys(SPEEDUPS, record.speedup)
     return float(math.prod(values[factor] for factor in name.split("*")))
 
 
@@ -123,7 +123,7 @@ def names(group: list[Series], always: tuple[str, ...] = ("construction", "insta
     plain = [", ".join(series.traits[key] for key in differing if key in series.traits) for series in group]
     counts = Counter(plain)
     return [
-        f"{name}, {series.curve.style.label}" if counts[name] > 1 and series.curve.style.label else name
+        name if counts[name] == 1 else f"{name}, {series.curve.style.label or series.curve.style.y}"
         for name, series in zip(plain, group, strict=True)
     ]
 

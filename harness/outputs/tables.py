@@ -15,7 +15,7 @@ from corebound.harness.outputs.series import CLOSED, Series, by_summary, grouped
 from corebound.harness.sweep.config import as_override
 from corebound.harness.sweep.digests import digest
 from corebound.harness.sweep.methods import describe
-from corebound.harness.sweep.plan import GOALS, GROUPS, Curve, Plan
+from corebound.harness.sweep.plan import GOALS, GROUPS, SPEEDUPS, Curve, Plan
 from corebound.harness.sweep.records import Record, record_path
 from corebound.readers.layout import FORMULA
 
@@ -34,6 +34,7 @@ def measurements(found: list[Series]) -> list[Row]:
         | {f"asked_{goal}": record.settings.get(goal) for goal in GOALS}
         | {key: record.settings[key] for key in ("data_seed", "gap", "time_limit")}
         | {key: getattr(record, key) for key in _OF_RECORD}
+        | {key: record.speedup if record.settings.get("timed") == key else None for key in SPEEDUPS}
         | {"options": _options(record), "curve": name, "record": record_path(Path(), step.key).as_posix()}
         for series, name in zip(found, names(found), strict=True)
         for step, record in series.measured
@@ -77,7 +78,7 @@ def ranking(found: list[Series]) -> list[Row]:
         (series, rung)
         for series in tightest(found)
         for rung in series.rungs
-        if not series.is_size_bound and "nominal_eps" not in rung[0].settings
+        if not series.is_size_bound and not rung[0].settings.keys() & {"nominal_eps", "timed"}
     ]
     same = ("instance", "k", "z", "size", "eps")
     rows = []
@@ -89,10 +90,12 @@ def ranking(found: list[Series]) -> list[Row]:
         contest.sort(key=lambda entry: mean(entry[1], score))
         ahead = [mean(one, score, "upper") < mean(other, score) for (_, one), (_, other) in pairwise(contest)]
         labels = names([series for series, _ in contest], ("construction",))
+        scores = [mean(rung, score) for _, rung in contest]
         for index, (_, rung) in enumerate(contest):
             rows.append(
                 {"instance": describe(settings["instance"]), "k": settings["k"], "z": settings["z"]}
-                | {"asked": f"{goal}={settings[goal]:g}", "rank": index + 1, "construction": labels[index]}
+                | {"asked": f"{goal}={settings[goal]:g}", "rank": scores.index(scores[index]) + 1}
+                | {"construction": labels[index]}
                 | {"size": mean(rung, "size"), "lower": mean(rung, "eps"), "upper": _proved(mean(rung, "eps", "upper"))}
                 | {"interval": loosest(rung), "seeds": len(rung), "proved_ahead_of_next": [*ahead, None][index]}
             )

@@ -15,7 +15,7 @@ from corebound.harness.outputs.fits import fit
 from corebound.harness.outputs.series import Series, mean, names
 from corebound.harness.sweep.digests import digest
 from corebound.harness.sweep.files import read_note, write_atomically
-from corebound.harness.sweep.plan import GROUPS, Plan
+from corebound.harness.sweep.plan import GROUPS, SPEEDUPS, Plan
 
 _CURVE, _CONTENT, _FOLDER = "corebound.curve", "corebound.content", "corebound.folder"
 
@@ -132,6 +132,7 @@ def _metrics(series: Series) -> list[tuple[str, float, int]]:
         if axis != "size":
             values |= {"size": mean(rung, "size"), "size_times_eps": mean(rung, "size*eps")}
             values["size_times_eps_upper"] = mean(rung, "size*eps", "upper")
+        values |= {name: mean(rung, name) for name in (style.x, style.y) if name in SPEEDUPS}
         metrics += [(key, value, round(mean(rung, axis))) for key, value in values.items()]
     return [(key, value, step) for key, value, step in metrics if value is not None and math.isfinite(value)]
 

@@ -1,25 +1,30 @@
 """One measurement: load, build, certify, record."""
 
 import json
+import math
 import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from cachetools import LRUCache, cached
+from numba.core import event
 
 import corebound as cb
 from corebound.api.own import is_import_path
-from corebound.errors import InputError, UnsupportedError
+from corebound.errors import InputError, UnprovedError, UnsupportedError
 from corebound.harness.sweep import methods
 from corebound.harness.sweep.digests import code_digest, points_digest, versions
 from corebound.harness.sweep.plan import GROUPS, SIZE_BOUND, Settings, Step
 from corebound.harness.sweep.records import Record, read_record, record_path, write_record
+from corebound.harness.sweep.speedups import speedup
 from corebound.points import Points
 from corebound.problem import Problem
+
+T = TypeVar("T")
 
 _SUMMARY_BYTES = 2**26
 _OF_DATA = ("instance", "data_seed")
@@ -56,7 +61,9 @@ class Bench:
         """Why the construction or the adversary does not apply, or None."""
         name = settings["construction"]["name"]
         if name == SIZE_BOUND:
-            return None if "eps" in settings else f"{name} needs eps"
+            if "timed" in settings:
+                return f"{name} has no summary to time"
+            return None if "eps" in settings and settings["z"] == 1 else f"{name} needs eps, and z=1"
         if "nominal_eps" in settings and "nominal_eps" not in methods.defaults("construction", name):
             return f"{name} has no nominal_eps"
         for group in ("construction", "adversary"):
@@ -107,8 +114,7 @@ class Bench:
         if "nominal_eps" in settings:
             method = methods.create("construction", settings["construction"] | {"nominal_eps": settings["nominal_eps"]})
         asked = {key: settings[key] for key in ("k", "z", "size", "eps", "seed", "time_limit") if key in settings}
-        started = time.perf_counter()
-        return cb.build(points, method, **asked), time.perf_counter() - started
+        return _timed(lambda: cb.build(points, method, **asked), settings["time_limit"])
 
     def _measure(self, step: Step) -> tuple[Record, Points | None]:
         settings, points = step.settings, self._points(step.settings)
@@ -127,26 +133,41 @@ class Bench:
         return record, summary
 
     def _size_bound(self, settings: Settings) -> tuple[None, Settings]:
-        if settings["z"] != 1:
-            raise UnsupportedError(f"{SIZE_BOUND} needs z=1, not z={settings['z']:g}")
-        eps, started = settings["eps"], time.perf_counter()
-        size = int(cb.size_lower_bound(self._points(settings), eps=eps, k=settings["k"]))
-        return None, {"size": size, "lower": eps, "upper": eps, "build_seconds": time.perf_counter() - started}
+        points, eps = self._points(settings), settings["eps"]
+        size, seconds = _timed(lambda: cb.size_lower_bound(points, eps=eps, k=settings["k"]), math.inf)
+        return None, {"size": size, "lower": eps, "upper": eps, "build_seconds": seconds}
 
     def _certified(self, settings: Settings) -> tuple[Points, Settings]:
-        summary, build_seconds = self._summary(settings)
+        points, (summary, build_seconds) = self._points(settings), self._summary(settings)
         asked = {key: settings[key] for key in ("k", "z", "gap", "time_limit", "seed")}
-        started = time.perf_counter()
-        proof = cb.certify(self._points(settings), summary, adversary=self.method("adversary", settings), **asked)
+        asked["adversary"] = self.method("adversary", settings)
+        proof, seconds = _timed(lambda: cb.certify(points, summary, **asked), settings["time_limit"])
         return summary, vars(proof) | {
-            "certify_seconds": time.perf_counter() - started,
+            "certify_seconds": seconds,
             "build_seconds": build_seconds,
             "witness": proof.witness.tolist(),
             "size": summary.n,
             "summary_hash": points_digest(summary),
             "subset": summary.rows is not None,
             "signed": summary.signed,
+            "speedup": speedup(settings["timed"], points, summary, settings) if "timed" in settings else None,
         }
+
+
+def _timed(call: Callable[[], T], time_limit: float, retries: int = 3) -> tuple[T, float]:
+    """The result and its seconds. If compiling may have used up the time limit, the call gets another try."""
+    started = time.perf_counter()
+    with event.install_recorder("numba:compile") as compilations:
+        try:
+            outcome: T | UnprovedError = call()
+        except UnprovedError as error:
+            outcome = error
+    seconds = time.perf_counter() - started
+    if compilations.buffer and seconds >= time_limit / 3 and retries:  # A method may allow a stage a share of the time.
+        return _timed(call, time_limit, retries - 1)
+    if isinstance(outcome, UnprovedError):
+        raise outcome
+    return outcome, seconds
 
 
 def _key(names: tuple[str, ...]) -> Callable[[Settings], str]:

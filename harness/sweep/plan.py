@@ -15,7 +15,8 @@ Settings = dict[str, Any]
 
 GROUPS = ("instance", "construction", "adversary")
 GOALS = ("size", "eps", "nominal_eps")
-QUANTITIES = ("eps", "size", "size*eps", "n", "d", "k", "z")  # What a curve's x and y can be.
+SPEEDUPS = ("query_speedup", "solve_speedup")  # Timed only for a curve that draws one.
+QUANTITIES = ("eps", "size", "size*eps", "n", "d", "k", "z", *SPEEDUPS)  # What a curve's x and y can be.
 SIZE_BOUND = "size_lower_bound"  # Stands in for a construction in a curve of `cb.size_lower_bound`.
 
 
@@ -75,7 +76,7 @@ class Curve:
     def shared(self) -> Settings:
         """The settings and options that are the same at every step, less the seed and the one it runs along."""
         shared = _common([step.settings for step in self.steps])
-        return {key: value for key, value in shared.items() if key not in ("seed", self.along)}
+        return {key: value for key, value in shared.items() if key not in ("seed", "timed", self.along)}
 
 
 def _common(mappings: list[Settings]) -> Settings:

@@ -12,7 +12,18 @@ from corebound.harness.sweep import config
 from corebound.harness.sweep.digests import digest, product_digest
 from corebound.harness.sweep.grid import Grid
 from corebound.harness.sweep.measuring import Bench
-from corebound.harness.sweep.plan import GOALS, GROUPS, QUANTITIES, SIZE_BOUND, Curve, Plan, Settings, Step, Style
+from corebound.harness.sweep.plan import (
+    GOALS,
+    GROUPS,
+    QUANTITIES,
+    SIZE_BOUND,
+    SPEEDUPS,
+    Curve,
+    Plan,
+    Settings,
+    Step,
+    Style,
+)
 
 _STYLE = [field.name for field in fields(Style)]
 
@@ -48,10 +59,11 @@ class _Planner:
             problem = {key: self._checked(first)[key] for key in ("instance", "data_seed", "k", "z", "adversary")}
             if self._refuses(json.dumps(problem)):
                 settings["adversary"] = self.grid.spec("adversary", fallback)
+        timed = next(({"timed": first[axis]} for axis in "xy" if first[axis] in SPEEDUPS), {})
         steps = []
         for rung in rungs:
             for seed in seeds:
-                checked = self._checked(self._resolved(settings, along, rung, seed))
+                checked = self._checked(self._resolved(settings, along, rung, seed)) | timed
                 steps.append(Step(checked, {"corebound": product_digest()} | self.bench.sources(checked), rung))
         return Curve(settings, along, self._style(first, steps[0].settings), steps)
 
@@ -101,7 +113,7 @@ class _Planner:
 
     def _style(self, looks: Settings, step: Settings) -> Style:
         x, y, predicted, guides = looks["x"], looks["y"], looks["predicted"], looks["guides"] or {}
-        if x not in QUANTITIES or y not in QUANTITIES or x == y:
+        if x not in QUANTITIES or y not in QUANTITIES or x == y or {x, y} == set(SPEEDUPS):
             raise InputError(f"x and y must be two of {', '.join(QUANTITIES)}, not {x!r} and {y!r}")
         if not isinstance(guides, dict):
             raise InputError(f"guides must map labels to exponents, not {guides!r}")

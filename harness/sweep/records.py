@@ -40,6 +40,7 @@ class Record:
     summary_hash: str | None = None
     subset: bool | None = None
     signed: bool | None = None
+    speedup: float | None = None  # The one that the setting `timed` names.
 
 
 def record_path(output: Path, key: str) -> Path:
@@ -64,7 +65,7 @@ def read_record(path: Path) -> Record | None:
     except (FileNotFoundError, zipfile.BadZipFile, KeyError):
         return None
     require_format(path, facts)
-    return Record(**{field.name: facts[field.name] for field in fields(Record)})
+    return Record(**{field.name: facts[field.name] for field in fields(Record) if field.name in facts})
 
 
 def require_format(path: Path, stored: dict[str, Any]) -> None:

@@ -29,6 +29,12 @@ def test_a_fit_is_scipys_on_achieved_eps_without_the_whole_input(run):
         assert [float(fit[key]) for key in ("low", "exponent", "high")] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("name", ["query_speedup", "solve_speedup"])
+def test_a_speedup_is_timed_only_for_a_curve_that_draws_it(run, name):
+    assert run(*SMALL, "construction=uniform", f"y=[size,{name}]") == 0
+    assert [float(row[name] or 0) > 0 for row in table("runs/curve/measurements.csv")] == [False] * 3 + [True] * 3
+
+
 def test_shown_bounds_are_rounded_outwards():
     assert (cell("lower", 0.123499), cell("upper", 0.123401), cell("upper", None)) == ("0.1234", "0.1235", "unproved")
 

@@ -125,6 +125,15 @@ def test_a_failure_is_shown_stops_nothing_and_is_retried(run, capsys):
     assert not Path("runs/curve/unmeasured.csv").exists()
 
 
+def test_compiling_does_not_use_up_a_time_limit(run):
+    Path("mine.py").write_text(
+        "import time, numba\nsame = numba.njit(lambda x: x)\n"
+        "def first(coords):\n    same.signatures or time.sleep(same(0.6))\n    return coords[:1]"
+    )
+    assert run(*UNIFORM, "size=4", "adversary=mine.first", "time_limit=0.5") == 0
+    assert measured()[0]["stopped"] == "exhausted"
+
+
 def test_an_instance_that_fails_stops_nothing(run, capsys):
     Path("mine.py").write_text("def broken():\n    return [1, float('nan')]")
     assert run(*UNIFORM, "instance=[mine.broken,gaussian]") == 1
