@@ -18,15 +18,20 @@ from corebound.points import Points
 from corebound.problem import Problem
 
 _RANGE = 2.0**100  # With coordinates and weights below this, nothing overflows,
-_UNDERFLOW = 2.0**-350  # and all that underflows changes a cost or a spread by less than this.
+UNDERFLOW = 2.0**-350  # and all that underflows changes a cost or a spread by less than this.
 _FIRST_CELLS, _BOXES, _GAP = 1024, 1024, 1.25
 
 
 def apply_to(problem: Problem) -> bool:
-    """Whether the proof holds for this problem, and cells are few enough to be of use."""
+    """Whether the proofs here and in `runs` hold for this problem, and the means are few enough to be of use."""
     points = problem.points
     largest = max(np.abs(points.box).max(), points.weight_range[1])
-    return 2 <= problem.d <= 4 and problem.k == problem.z == 1 and largest < _RANGE and points.exceeds(1)
+    return problem.d <= 4 and problem.k == problem.z == 1 and largest < _RANGE and points.exceeds(1)
+
+
+def slack_of(points: Points) -> float:
+    """Bounds the relative rounding of a figure that rests on up to four sums of n short, positive terms."""
+    return 8 * (points.n + 32) * ROUNDOFF
 
 
 def sized(points: Points, size: int) -> tuple[Points, float]:
@@ -59,10 +64,10 @@ def _measured(points: Points, partition: Partition, count: int, enough: float) -
         steps = values - np.repeat(means[:, axis], lengths)
         squares += np.add.reduceat(weights * steps**2, starts)
         drifts += float(np.abs(np.add.reduceat(weights * steps, starts)).sum())
-    spreads = np.sqrt(masses) * np.sqrt(squares) + _UNDERFLOW
-    # A figure rests on up to four sums of n terms, each of under 32 roundings. A drift's terms total at most a spread.
-    slack = 8 * (points.n + 32) * ROUNDOFF
-    drifts = (drifts + points.d * slack * float(spreads.sum())) * (1 + slack) + _UNDERFLOW
+    spreads = np.sqrt(masses) * np.sqrt(squares) + UNDERFLOW
+    slack = slack_of(points)
+    # The terms of a drift total at most the cell's spread, which thus bounds what cancels in it.
+    drifts = (drifts + points.d * slack * float(spreads.sum())) * (1 + slack) + UNDERFLOW
     ratio = _worst(means, masses, spreads, drifts, slack, 0.999 * enough)
     return Points(means, masses), (ratio + slack) * (1 + 4 * slack)  # The stored masses are off by at most the slack.
 

@@ -15,7 +15,7 @@ from itertools import pairwise, zip_longest
 import numpy as np
 
 from corebound import checks
-from corebound.algorithms.merge_reduce import cells
+from corebound.algorithms.merge_reduce import cells, runs
 from corebound.certificate import Budget
 from corebound.errors import InputError, UnprovedError, UnsupportedError
 from corebound.methods import Construction
@@ -122,7 +122,7 @@ class Tree:
         summary = plan.base.construct(job, plan.size, None if plan.eps is None else left_of(plan.eps, whole.upper))
         proof = summary.proof
         if plan.eps is None and plan.measured:
-            proof = job.certify(summary, Budget(0.01, job.deadline, plan.seed).share(1 / 4))
+            proof = job.certify(summary, Budget(0.02, job.deadline, plan.seed))
         if proof is not None:
             upper = composed(whole.upper, proof.upper)
             lower, proved_by = _surviving(proof.lower, whole.upper), proof.proved_by if upper < math.inf else None
@@ -146,16 +146,19 @@ class Tree:
 
     def _working(self, job: Job, allowance: float, spent: float) -> tuple[Points, float]:
         """A working summary and a bound on its error against the job's points."""
-        plan, by_cells = self.plan, self.plan.base.name == "auto" and cells.apply_to(job.problem)
+        plan, points = self.plan, job.problem.points
+        by_means = plan.base.name == "auto" and cells.apply_to(job.problem)
         if plan.size is None:
             eps = left_of(allowance, spent)
-            if by_cells and (found := cells.within(job.problem.points, eps)):
+            if by_means and (found := (cells if points.d > 1 else runs).within(points, eps)):
                 return found
             summary = plan.base.construct(job, None, eps)
             return summary, math.inf if summary.proof is None else summary.proof.upper
-        size = min((_CELL_GROWTH if by_cells else _GROWTH) * plan.size, plan.rows(job.problem.d) // 4)
-        if by_cells and job.problem.points.exceeds(size):
-            return cells.sized(job.problem.points, size)
+        size = min((_CELL_GROWTH if by_means and points.d > 1 else _GROWTH) * plan.size, plan.rows(points.d) // 4)
+        if by_means and points.d > 1 and points.exceeds(size):
+            return cells.sized(points, size)
+        if by_means and points.d == 1 and (found := runs.within(points, (2 / size) ** 2)):  # Makes about `size` runs.
+            return found
         summary = plan.base.construct(job, size, None)
         budget = Budget(0.5, job.deadline, job.seed).share(1 / 12)
         return summary, job.certify(summary, budget).upper if plan.measured else math.inf

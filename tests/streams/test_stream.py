@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import corebound as cb
-from corebound.algorithms.merge_reduce import cells
+from corebound.algorithms.merge_reduce import cells, runs
 from corebound.algorithms.merge_reduce.tree import composed, left_of
 
 STORED = Path(__file__).with_name("version1.npz")
@@ -103,6 +103,22 @@ def test_the_cells_bound_against_brute_force(kind, d, size, seed, spread):
     centres = np.concatenate([summary.coords, points.coords, points.coords + rng.standard_cauchy((200, d))])
     full, summarised = (cdist(centres, both.coords) @ both.weights for both in (points, summary))
     assert np.abs(summarised / full - 1).max() <= upper
+
+
+@given(st.sampled_from(KINDS), st.floats(1e-4, 0.3), st.integers(0, 999), st.sampled_from([0, 3]))
+def test_the_runs_bound_against_the_exact_error(kind, eps, seed, spread):
+    rng = np.random.default_rng(seed)
+    points = cb.Points(sample(kind, 500, 1, rng), 10 ** rng.uniform(-spread, spread, 500))
+    if found := runs.within(points, eps):
+        assert cb.certify(points, found[0]).lower <= found[1] <= eps
+    assert found or eps > 0.05 or spread
+
+
+def test_the_runs_bound_is_attained():
+    points = cb.Points([-100, 0, 2, 102], [9, 1, 1, 9])  # At the mean of the middle pair, the error is 2 in 1820.
+    summary, upper = runs.within(points, 0.01)
+    assert (summary.n, upper) == (3, pytest.approx(2 / 1818))
+    assert cb.certify(points, summary).lower == pytest.approx(2 / 1820)
 
 
 def test_the_cells_bound_is_attained():
