@@ -17,6 +17,8 @@ from corebound.points import Points
 from corebound.problem import Scope
 from corebound.tuning import Job
 
+_CHEAP = 256  # Walks on this many pairs take a few milliseconds.
+
 
 @dataclass(frozen=True)
 class Discrepancy(Construction):
@@ -25,11 +27,11 @@ class Discrepancy(Construction):
     Each round pairs neighbours and keeps one point of a pair with the weight of both. The walk chooses which, so that
     the errors cancel in the feature space of `kernel`: "tensor" is the paper's, and "distance" suits z=1. One walk
     takes at most `block` pairs. The theorem's constants are unknown, so the error has to be measured. Time is
-    near-linear in n, plus about size * min(size, block)^2.
+    near-linear in n, plus about size * min(max(4d, 256), block)^2.
     """
 
     kernel: str = "tensor"
-    block: int = 256
+    block: int = 1024
 
     scope = Scope(k=1)
     exponent = 1.0
@@ -40,26 +42,28 @@ class Discrepancy(Construction):
         checks.whole("block", self.block, most=1024)
 
     def sized(self, job: Job, size: int) -> Points:
-        points, z, rng = job.problem.points, job.problem.z, job.rng()
+        given, z, rng = job.problem.points, job.problem.z, job.rng()
+        # Copies of a point must not both be kept. Merging them is slow, so one column first tells if there can be any.
+        points = given.distinct() if len(np.unique(given.coords[:, 0])) < given.n else given.labelled(rows=None)
         checks.fits_memory("halving", 8 * points.n * (4 * points.d + 16))
         with threadpool_limits(1, "blas"):  # The walk amplifies rounding, which must not depend on the threads.
             rings, far_rows, far_weights = split(points, z, size)
             target = size - len(far_rows)
             rings = rings.take(spatial_order(rings.coords))
             while (count := len(rings.rows)) > target:
-                block = min(_block(count, target), int(self.block))
+                block = min(_block(count, target, points.d), int(self.block))
                 rings = halve(rings, z, count - target, KERNELS[self.kernel], block, rng)
         rows, weights = np.append(rings.rows, far_rows), np.append(rings.weights, far_weights)
-        order = np.argsort(rows)
         # The rings make up the weight that the far points gave up.
         weights[: len(rings.rows)] *= (points.total - far_weights.sum()) / rings.weights.sum()
-        return points.take(rows[order], weights[order])
+        return given.take(rows if points.rows is None else points.rows[rows], weights)
 
 
-def _block(count: int, target: int) -> int:
+def _block(count: int, target: int, d: int) -> int:
     """The pairs in one walk. A round errs less the more points it has, so early rounds can afford small blocks.
 
-    With this power, their squared errors and their times both sum like a geometric series.
+    With this power, their squared errors and their times both sum like a geometric series. Blocks of more than a
+    few times d gain little.
     """
-    whole = max(target, 256)  # Walks of this size cost little.
-    return max(round(whole * math.pow(2 * whole / count, 0.75)), 8)
+    whole = max(target, _CHEAP)
+    return min(max(round(whole * math.pow(2 * whole / count, 0.75)), 8), max(4 * d, _CHEAP))

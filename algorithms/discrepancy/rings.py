@@ -17,7 +17,7 @@ class Rings(NamedTuple):
     weights: Floats
 
     def take(self, indices: Ints) -> "Rings":
-        return Rings(*(field.take(indices, axis=0) for field in self))  # type: ignore[attr-defined]
+        return Rings._make(field.take(indices, axis=0) for field in self)
 
 
 def split(points: Points, z: float, size: int) -> tuple[Rings, Ints, Floats]:

@@ -21,7 +21,8 @@ def round_together(grams: Floats, lengths: Floats, chances: Floats, spare: int, 
     diagonals[:] = 1 + _RIDGE
     scales = norms * np.maximum(lengths / lengths.max(axis=1, keepdims=True), 1e-100)
     rounded = chances.copy()
-    _walk(np.linalg.inv(grams), scales, rounded, rng.random(chances.shape), spare)
+    inverses = np.asarray(np.linalg.inv(grams), dtype=np.float64)
+    _walk(inverses, scales, rounded, rng.random(chances.shape), spare)
     return rounded
 
 

@@ -63,7 +63,7 @@ def test_any_input_gives_a_subset_of_the_same_weight(seed, d, z, size, scale, ta
     coords = rng.standard_normal((150, d)) * np.exp(tail * rng.standard_normal((150, 1)))
     points = cb.Points((coords.round() if ties else coords) * scale, np.exp(weight_tail * rng.standard_normal(150)))
     summary = cb.build(points, "discrepancy", z=z, size=size, seed=seed, kernel=kernel)
-    assert summary.n <= size
+    assert summary.distinct().n == summary.n <= size
     assert np.array_equal(summary.coords, points.coords[summary.rows])
     assert (summary.weights > 0).all()
     assert summary.total == pytest.approx(points.total)
@@ -91,7 +91,7 @@ def test_far_points_become_one_that_keeps_their_cost():
     coords = np.append(np.random.default_rng(4).standard_normal(500), [1e9, -1e12, 1e15])
     points = cb.Points(coords, np.append(np.ones(500), [1e-7, 1e-10, 1e-13]))
     summary = cb.build(points, "discrepancy", size=32)
-    assert summary.rows[-2] < 500
+    assert summary.rows[:-1].max() < 500
     assert summary.weights[-1] * 1e15 == pytest.approx(300)
     assert error_at(points, summary, points.coords) < 0.02
 
@@ -102,7 +102,7 @@ def test_the_largest_matrix_is_one_block(monkeypatch):
         halving, "round_together", lambda *given: orders.append(len(given[0][0])) or round_together(*given)
     )
     coords = np.random.default_rng(5).standard_normal((20_000, 2))
-    for block, largest in ((256, 256), (16, 16)):
+    for block, largest in ((1024, 256), (16, 16)):
         orders.clear()
         cb.build(coords, "discrepancy", size=64, block=block)
         assert largest / 2 < max(orders) <= largest

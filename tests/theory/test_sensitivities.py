@@ -39,7 +39,7 @@ def distances_to_queries(coords, k):
 def brute_force(points, k, z):
     costs = distances_to_queries(points.coords, k) ** z * points.weights
     costs = costs[costs.any(axis=1)]
-    return (costs / costs.sum(axis=1, keepdims=True)).max(axis=0)
+    return (costs / costs.sum(axis=1, keepdims=True)).max(axis=0, initial=0)
 
 
 @pytest.mark.parametrize("method", METHODS)
