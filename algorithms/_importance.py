@@ -20,9 +20,9 @@ class ImportanceSampling(Construction):
     def bounds(self, job: Job) -> Floats:
         """At least each point's sensitivity, rounding included, for an input of more than k distinct points."""
 
+    @abstractmethod
     def importances(self, job: Job) -> Floats:
-        """Any multiple of such bounds."""
-        return self.bounds(job)
+        """What the draws are in proportion to: a multiple of some such bounds."""
 
     def sized(self, job: Job, size: int) -> Points:
         points = job.problem.points

@@ -52,6 +52,12 @@ class Peeling(ImportanceSampling):
         bounds: Floats = np.maximum(points.weights / depths, 2.0**-1022) * (factor * (1 + allowance))
         return bounds
 
+    def importances(self, job: Job) -> Floats:
+        # A grid has many cells, so the bounds alone would starve the bulk of the data. This only doubles their total.
+        bounds, points = self.bounds(job), job.problem.points
+        importances: Floats = bounds / bounds.sum() + points.weights / points.total
+        return importances
+
 
 class Shell(NamedTuple):
     """The layers that share a grid. Each takes equally from all the cells that it has not exhausted."""
@@ -75,14 +81,14 @@ def shells(points: Points, k: int, stretch: float) -> Iterator[Shell]:
     while len(rows):
         owners, centres, radius = _farthest_first(coords, k)
         if radius == 0:  # At most k places are left, and a layer takes from each.
-            yield Shell(rows, owners, np.bincount(owners, weights), math.inf)
+            yield Shell(rows, owners, np.bincount(owners, weights).astype(float), math.inf)
             return
         scale = _SHRINK * min(scale, radius)
         places = np.floor((coords - coords[centres[owners]]) / scale * cells_per_scale).astype(np.int64)
         places -= places.min()
         keys = np.ravel_multi_index((owners, *places.T), (k, *[int(places.max()) + 1] * points.d))
         cells = np.unique(keys, return_inverse=True)[1]
-        masses = np.bincount(cells, weights)
+        masses = np.bincount(cells, weights).astype(float)
         members = np.empty(len(masses), np.int64)
         members[cells] = np.arange(len(rows))
         thickness = _thickness(coords[members], masses, k, scale)
