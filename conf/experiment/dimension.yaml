@@ -1,17 +1,17 @@
 # @package _global_
-title: One centre in d dimensions needs about √d/ε points
+title: About √d/ε points are enough for one centre
 about: >-
   Halving by the Gram-Schmidt walk reaches ε with about √d/ε points (Theorem 3.2 of Huang, Huang, Huang and Wu), where
   sampling needs ε^-2. In low dimension it does better, towards the ε^-d/(d+1) of Afshani and Schwiegelshohn. With fewer
-  points than dimensions it has no advantage. The second plot halves random unit vectors, where a constant term hides
-  √d below d=64, and the basis vectors, of which no half does much better. Above d=3 each ε is only what a search found.
+  points than dimensions it has little advantage. The second plot halves random unit vectors, and the basis vectors, of
+  which no half does much better. There, and above d=3, each ε is only what a search found.
 
 instance: gaussian
 instance.n: 4096
 construction: [discrepancy, sensitivity, uniform]
 adversary: gradient
 size: [32, 64, 128, 256, 512]
-seed: [0, 1, 2]
+seed: [0, 1, 2, 3, 4]
 gap: 0.05
 panel: Gaussian, d = ${instance.d}
 guides: {ε^-1: 1, ε^-2: 2}
@@ -25,7 +25,6 @@ curves:
     guides: {ε^-3/4: 0.75, ε^-2: 2}
   - instance.d: [8, 32, 128]
   - instance.d: 1024
-    size: [32, 128, 512]
     seed: [0, 1]
 
   - &halved
@@ -43,11 +42,9 @@ curves:
     label: unit vectors, discrepancy
     guides: {√d: 0.5}
   - <<: *halved
-    instance.d: [2, 4, 8, 16, 32]
-    adversary: auto
-    time_limit: 1
-    predicted: null
-    label: unit vectors, discrepancy, d ≤ 32
+    instance.d: [2, 4, 8, 16, 32, 64]
+    fit: false
+    label: unit vectors, discrepancy, low d
   - <<: *halved
     instance.d: [2, 8, 32, 128, 1024]
     construction: [sensitivity, uniform]
