@@ -6,6 +6,7 @@ import numpy as np
 
 from corebound.checks import Floats
 from corebound.points import Points
+from corebound.solvers.ascent import unit_vectors
 from corebound.solvers.landscape import Frame, Landscape
 
 
@@ -44,14 +45,6 @@ class Errors:
         with np.errstate(all="ignore"):
             ratios = summary_costs / costs * self.weight_ratio
         return np.where(np.isfinite(ratios) & (costs > 1e-290), ratios, 1.0)
-
-
-def unit_vectors(vectors: Floats) -> Floats:
-    """Along the last axis. One that is zero or not finite becomes zero."""
-    with np.errstate(all="ignore"):
-        vectors = vectors / np.abs(vectors).max(axis=-1, keepdims=True)
-        lengths = np.sqrt(np.einsum("...j,...j->...", vectors, vectors))[..., None]
-        return np.where(lengths > 0, vectors / lengths, 0.0)
 
 
 def far_query(frame: Frame) -> Floats:

@@ -7,7 +7,6 @@ import numpy as np
 
 from corebound import checks
 from corebound.adversaries._errors import Errors, far_query
-from corebound.adversaries.gradient.ascent import Ascents, leaders
 from corebound.adversaries.gradient.proxy import stand_in
 from corebound.adversaries.gradient.starts import Starts
 from corebound.certificate import Budget, Finding, Stop
@@ -15,10 +14,12 @@ from corebound.checks import Floats
 from corebound.methods import Adversary
 from corebound.points import Points
 from corebound.problem import Problem
+from corebound.solvers.ascent import Ascents, leaders
 from corebound.solvers.landscape import Frame
 
-# Differences of coordinates in one round and in all: about a tenth of a second, and a few seconds.
-_ROUND_WORK, _SEARCH_WORK = 1e9, 3e10
+# Differences of coordinates in a round, about a tenth of a second, and in all rounds for each of up to 8 centres.
+_ROUND_WORK, _SEARCH_WORK = 1e9, 4e9
+_TRUST = 0.05  # A stand-in that is off by more than this share of the error gives way to a larger one.
 _ELITE = 8
 
 
@@ -66,20 +67,31 @@ class _Search:
     def run(self, effort: float) -> None:
         points, summary, k, z = self.problem.points, self.summary, self.problem.k, self.problem.z
         deadline = self.budget.deadline
-        proxy = stand_in(points, min(max(32 * summary.n, 256 * k, 4096), 2**17), z, self.frame, self.rng, deadline)
-        errors = Errors.between(proxy, summary, z, self.frame, deadline)
-        starts = Starts(proxy, summary, z, self.frame, self.rng)
-        width = int(np.clip(_ROUND_WORK / errors.work(k) / 32, 8, 64))
-        patience, idle = effort * (3 + k / 2), 0
-        rounds = np.clip(_SEARCH_WORK / (32 * width * errors.work(k)), 2, 8 + 2 * k) if k > 1 else 1
+        size = min(max(32 * summary.n, 256 * k, 4096), 2**17)
+        for attempt in (size, 8 * size):
+            proxy = stand_in(points, attempt, z, self.frame, self.rng, deadline)
+            errors = Errors.between(proxy, summary, z, self.frame, deadline)
+            enough = (self.budget.eps or np.inf) * (1.001 if proxy is points else 1.5)
+            self._explore(errors, Starts(proxy, summary, z, self.frame, self.rng), effort, enough)
+            misled = self._polish(
+                errors if proxy is points else Errors.between(points, summary, z, self.frame, deadline)
+            )
+            if misled <= _TRUST * self.heights[0] or self.heights[0] > enough:
+                break
+
+    def _explore(self, errors: Errors, starts: Starts, effort: float, enough: float) -> None:
+        """Rounds, until several in a row bring nothing or their work is spent."""
+        k = self.problem.k
+        width = int(np.clip(_ROUND_WORK / (32 * errors.work(k)), 8, 64))
+        rounds = np.clip(_SEARCH_WORK * min(k, 8) / (32 * width * errors.work(k)), min(k, 2), 4 * k)
+        idle = 0
         for _ in range(max(1, round(effort * rounds))):
             before = self.heights[:1].sum()
             self._round(errors, starts, width)
             idle = 0 if self.heights[0] > 1.002 * before else idle + 1
             self.budget.report(self.heights[0], np.inf)
-            if idle >= patience or self.heights[0] > (self.budget.eps or np.inf) * (1.001 if proxy is points else 1.5):
+            if idle >= effort * (1 + k) or self.heights[0] > enough:
                 break
-        self._polish(errors if proxy is points else Errors.between(points, summary, z, self.frame, deadline))
 
     def _round(self, errors: Errors, starts: Starts, width: int) -> None:
         k = self.problem.k
@@ -96,7 +108,9 @@ class _Search:
             groups += [(clusterings[::2], 1.0), (clusterings[1::2], -1.0)]
         queries = np.concatenate([group for group, _ in groups])
         signs = np.concatenate([np.full(len(group), sign) for group, sign in groups])
-        ascents = Ascents(errors, queries, signs, _radii(errors, queries) * self.rng.uniform(0.05, 0.4, len(signs)))
+        ascents = Ascents(
+            errors.slopes, queries, signs, _radii(errors, queries) * self.rng.uniform(0.05, 0.4, len(signs))
+        )
         try:
             ascents.race(steps=8, finalists=max(width // 8, 2), final_steps=20 if k > 1 else 10)
         finally:
@@ -110,16 +124,17 @@ class _Search:
         best = np.argsort(-self.signs[parent] * errors.at(pool[:, None], kept))[[0, self.rng.integers(1, 8)]]
         return np.array([[*kept, centre] for centre in pool[best]]), self.signs[parent]
 
-    def _polish(self, errors: Errors) -> None:
-        """Climb on the whole input, in short strides."""
-        strides = 0.02 * _radii(errors, self.peaks)
-        ascents = Ascents(errors, self.peaks, self.signs, strides)
+    def _polish(self, errors: Errors) -> float:
+        """Climb on the whole input, in short strides. Returns how far the stand-in was off at the peaks."""
+        ascents = Ascents(errors.slopes, self.peaks, self.signs, 0.02 * _radii(errors, self.peaks))
         ascents.climb(np.arange(len(self.peaks)), 1)
-        self.heights[:] = -np.inf  # Those on the stand-in no longer count.
+        misled = float(np.abs(ascents.heights - self.heights).max())
+        self.heights[:] = -np.inf
         try:
             ascents.race(steps=4, finalists=1, final_steps=30 if self.problem.k > 1 else 12)
         finally:
             self._admit(ascents)
+        return misled
 
     def _admit(self, ascents: Ascents) -> None:
         """Keep the highest peaks, counting as one those of nearly the same height."""

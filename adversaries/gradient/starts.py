@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from corebound.adversaries._errors import unit_vectors
 from corebound.checks import Floats
 from corebound.points import Points
+from corebound.solvers.ascent import unit_vectors
 from corebound.solvers.landscape import Frame
 from corebound.solvers.space import draw, seed_centres, solve_space
 

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 
 from corebound.checks import Floats, Ints
-from corebound.jit import kernel
+from corebound.jit import inner, kernel
 
 T = TypeVar("T")
 
@@ -74,7 +74,7 @@ def _transpose(coords: Floats, scale: float, tiles: Floats) -> None:
                 tiles[tile, j, i] = coords[min(tile * width + i, len(coords) - 1), j] * scale
 
 
-@kernel
+@inner
 def squared_distances(tiles: Floats, tile: int, centres: Floats, centre: int, out: Floats) -> None:
     """From one centre to the points of one tile. Each is a sum of squares with at most d + 2 roundings in a term."""
     _, d, width = tiles.shape
@@ -95,7 +95,7 @@ def squared_distances(tiles: Floats, tile: int, centres: Floats, centre: int, ou
             out[i] += a * a + b * b
 
 
-@kernel
+@inner
 def raise_to(squares: Floats, z: float) -> None:
     """Turn squared distances into distances to the power z, in place."""
     if z == 1:
@@ -109,7 +109,7 @@ def raise_to(squares: Floats, z: float) -> None:
             squares[i] = math.pow(squares[i], z / 2)
 
 
-@kernel
+@inner
 def update_nearest(squares: Floats, centre: int, nearest: Floats, labels: Ints) -> None:
     """Give this centre the points to which it is nearer than any before it."""
     for i in range(len(squares)):

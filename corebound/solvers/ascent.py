@@ -1,9 +1,12 @@
 """Many ascents at once, of which only the best go on."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from corebound.adversaries._errors import Errors, unit_vectors
 from corebound.checks import Floats, Ints
+
+Survey = Callable[[Floats], tuple[Floats, Floats]]  # Queries to their errors, and each centre's unit vector uphill.
 
 _MOMENTUM, _GROW, _SHRINK = 0.7, 1.25, 0.65
 
@@ -15,8 +18,8 @@ class Ascents:
     grows while the slope agrees with its heading and shrinks when it turns, and every step is taken.
     """
 
-    def __init__(self, errors: Errors, queries: Floats, signs: Floats, strides: Floats) -> None:
-        self.errors, self.signs, self.peaks = errors, signs, queries.copy()
+    def __init__(self, survey: Survey, queries: Floats, signs: Floats, strides: Floats) -> None:
+        self.survey, self.signs, self.peaks = survey, signs, queries.copy()
         self.heights = np.full(len(queries), -np.inf)
         self._places, self._headings = queries.copy(), np.zeros_like(queries)
         self._strides = np.ones((*queries.shape[:2], 1)) * strides[:, None, None]
@@ -26,7 +29,7 @@ class Ascents:
         places, headings, strides = self._places[live], self._headings[live], self._strides[live]
         signs = self.signs[live]
         for _ in range(steps):
-            values, slopes = self.errors.slopes(places)
+            values, slopes = self.survey(places)
             higher = signs * values > self.heights[live]
             self.heights[live[higher]], self.peaks[live[higher]] = (signs * values)[higher], places[higher]
             slopes *= signs[:, None, None]
@@ -43,6 +46,14 @@ class Ascents:
             self.climb(live, steps)
             live = live[leaders(self.heights[live], self.signs[live], max(len(live) // 2, finalists))]
         self.climb(live, final_steps)
+
+
+def unit_vectors(vectors: Floats) -> Floats:
+    """Along the last axis. One that is zero or not finite becomes zero."""
+    with np.errstate(all="ignore"):
+        vectors = vectors / np.abs(vectors).max(axis=-1, keepdims=True)
+        lengths = np.sqrt(np.einsum("...j,...j->...", vectors, vectors))[..., None]
+        return np.where(lengths > 0, vectors / lengths, 0.0)
 
 
 def leaders(heights: Floats, signs: Floats, count: int) -> Ints:
