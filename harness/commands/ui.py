@@ -34,7 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", _HOST, "--port", str(port), "--workers", "1"]
     command += ["--no-serve-artifacts", "--default-artifact-root", store.artifacts(arguments.output).as_uri()]
     command += ["--uvicorn-opts", "--log-level warning"]
-    settings = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_BACKEND_STORE_URI": uri}
+    settings = dict.fromkeys(("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "MLFLOW_ENABLE_AI_GATEWAY"), "false")
+    settings |= {"MLFLOW_BACKEND_STORE_URI": uri, "PYTHONWARNINGS": "ignore"}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     server = subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.DEVNULL)
     try:
@@ -52,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _print_links(address: str, experiments: dict[str, str]) -> None:
     for name, experiment in experiments.items():
-        print(f"{name}: {address}/#/experiments/{experiment}/runs?workflowType=machine_learning")
+        print(f"{name}: {address}/#/experiments/{experiment}/runs?workflowType=machine_learning&compareRunsMode=CHART")
 
 
 def _free_port(asked: int | None) -> int:

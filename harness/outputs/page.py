@@ -29,7 +29,7 @@ def _section(folder: Path, plan: Plan, found: list[Series]) -> dict[str, Any]:
     return {
         "plan": plan,
         "plots": [(plot.stem, base64.b64encode(plot.read_bytes()).decode()) for plot in plots if plot.exists()],
-        "exponents": wording.worded(wording.exponents(fits)),
+        "exponents": wording.worded(wording.exponents(found)),
         "rankings": [
             (
                 f"{rows[0]['instance']}, k={rows[0]['k']}, z={rows[0]['z']:g}",

@@ -100,7 +100,7 @@ class Series:
         traits |= {key: f"{key}={value:.12g}" for key, value in shared.items()}
         if self.is_size_bound:
             return {key: phrase for key, phrase in traits.items() if key not in ("adversary", "gap", "time_limit")}
-        return traits | {"along": f"by {self.curve.along}"}
+        return traits
 
 
 def load_series(plan: Plan, output: Path) -> list[Series]:
@@ -114,17 +114,16 @@ def load_series(plan: Plan, output: Path) -> list[Series]:
 
 def names(group: list[Series], always: tuple[str, ...] = ("construction", "instance")) -> list[str]:
     """A name for each curve, of just the traits that differ among them."""
-    differing = list(always)
-    for key in dict.fromkeys(key for series in group for key in series.traits):
-        # Constructions are often steered differently, which needs saying only if one of them is steered in two ways.
-        peers = grouped(group, lambda series: series.traits["construction"]) if key == "along" else [group]
-        if any(len({series.traits[key] for series in some if key in series.traits}) > 1 for some in peers):
-            differing += [] if key in always else [key]
-    plain = [", ".join(series.traits[key] for key in differing if key in series.traits) for series in group]
+    phrases = defaultdict(set)
+    for series in group:
+        for key, phrase in series.traits.items():
+            phrases[key].add(phrase)
+    shown = [*always, *(key for key in phrases if len(phrases[key]) > 1 and key not in always)]
+    plain = [", ".join(series.traits[key] for key in shown if key in series.traits) for series in group]
     counts = Counter(plain)
     return [
-        name if counts[name] == 1 else f"{name}, {series.curve.style.label or series.curve.style.y}"
-        for name, series in zip(plain, group, strict=True)
+        name if counts[name] == 1 else f"{name}, {curve.style.label or f'{curve.style.y} along {curve.along}'}"
+        for name, curve in zip(plain, (series.curve for series in group), strict=True)
     ]
 
 

@@ -31,11 +31,11 @@ def print_table(title: str, rows: list[tables.Row], most: int | None = _MOST_ROW
 def print_results(plan: Plan, found: list[Series]) -> None:
     """The exponents, or where adversaries were compared the ranking and what each found; then what is missing."""
     if compared := tables.adversaries(found):
-        print_table(plan.title, tables.ranking(found) or wording.exponents(tables.fits(found)))
+        print_table(plan.title, tables.ranking(found) or wording.exponents(found))
         print_table("The share of the worst known error that each adversary found", compared)
     elif all(len(series.rungs) == 1 for series in found):
         shown = ("curve", "seed", "size", "lower", "upper", "interval")
         print_table(plan.title, [{key: row[key] for key in shown} for row in tables.measurements(found)])
     else:
-        print_table(plan.title, wording.exponents(tables.fits(found)))
+        print_table(plan.title, wording.exponents(found))
     print_table("Not measured", tables.reasons(tables.unmeasured(plan, found)))

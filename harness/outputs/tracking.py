@@ -134,6 +134,11 @@ def _metrics(series: Series) -> list[tuple[str, float, int]]:
             values["size_times_eps_upper"] = mean(rung, "size*eps", "upper")
         values |= {name: mean(rung, name) for name in (style.x, style.y) if name in SPEEDUPS}
         metrics += [(key, value, round(mean(rung, axis))) for key, value in values.items()]
+    if {style.x, style.y} == {"eps", "size"}:  # MLflow's axes are linear, and on them this shows the law as a line.
+        metrics += [
+            ("log10_size", math.log10(mean(rung, "size")), round(-100 * math.log10(mean(rung, "eps"))))
+            for rung in series.informative
+        ]
     return [(key, value, step) for key, value, step in metrics if value is not None and math.isfinite(value)]
 
 

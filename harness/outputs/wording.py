@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from corebound.harness.commands._data import rounded
-from corebound.harness.outputs.tables import Row
+from corebound.harness.outputs.series import Series, tightest
+from corebound.harness.outputs.tables import Row, fits
 
 
 def cell(column: str, value: Any) -> str:
@@ -26,8 +27,8 @@ def worded(rows: list[Row]) -> list[dict[str, str]]:
     return [{column.replace("_", " "): cell(column, value) for column, value in row.items()} for row in rows]
 
 
-def exponents(fits: list[Row]) -> list[Row]:
-    """The columns of `tables.fits` that a reader wants first."""
+def exponents(found: list[Series]) -> list[Row]:
+    """The columns of the fits that a reader wants first, for the curves as the plots have them."""
     return [
         {
             "curve": row["curve"],
@@ -38,5 +39,5 @@ def exponents(fits: list[Row]) -> list[Row]:
             "points": row["points"],
             "eps is": row["intervals"],
         }
-        for row in fits
+        for row in fits(tightest(found))
     ]

@@ -118,14 +118,14 @@ def stored_plans(output: Path) -> list[Plan]:
 def _load(path: Path) -> Plan:
     try:
         stored = json.loads(path.read_bytes())
-    except ValueError:
+        require_format(path, stored)
+        curves = [
+            Curve(one["settings"], one["along"], Style(**one["style"]), [Step(**step) for step in one["steps"]])
+            for one in stored["curves"]
+        ]
+        return Plan(stored["name"], stored["title"], stored["about"], stored["definition"], curves)
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
         raise InputError(f"{path} is damaged: delete it and run the experiment again; its records are kept") from None
-    require_format(path, stored)
-    curves = [
-        Curve(curve["settings"], curve["along"], Style(**curve["style"]), [Step(**step) for step in curve["steps"]])
-        for curve in stored["curves"]
-    ]
-    return Plan(stored["name"], stored["title"], stored["about"], stored["definition"], curves)
 
 
 def store_plan(output: Path, plan: Plan) -> Plan:

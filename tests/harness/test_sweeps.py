@@ -154,7 +154,7 @@ def test_a_ladder_of_nominal_eps(run):
     assert run(*SMALL[:-1], "construction=[buckets,uniform]", "nominal_eps=[0.1,0.01]") == 0
     points = INSTANCES.create("gaussian", n=500).make(0)
     assert [int(row["size"]) for row in measured()] == [
-        cb.build(points, "buckets", nominal_eps=e).n for e in (0.1, 0.01)
+        cb.build(points, "buckets", nominal_eps=e).n for e in (0.01, 0.1)
     ]
     assert table("runs/curve/unmeasured.csv")[0]["reason"] == "uniform has no nominal_eps"
 

@@ -160,7 +160,6 @@ def test_the_ui_shows_the_curves_and_plots_of_a_moved_folder(finished, folder):
         page.goto(link)
         for name in ("uniform", "minimum_link"):
             page.get_by_text(f"{name}, gaussian").first.wait_for()
-        page.goto(link + "&compareRunsMode=CHART")
         page.locator(".scatterlayer .js-line").nth(1).wait_for(state="attached")
         served = page.request.get(f"{address}/get-artifact?path=size.png&run_uuid={plot.parents[1].name}")
         assert served.body() == plot.read_bytes()
