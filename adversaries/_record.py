@@ -16,14 +16,15 @@ class Record:
         self.lower, self.proved = error_at_infinity(self.duel)
         self.witness = far_query(self.duel)
 
-    def offer(self, centres: Floats) -> None:
-        """Keep these sorted centres if they are the worst so far, by more than rounding could account for."""
+    def offer(self, centres: Floats) -> bool:
+        """Keep these sorted centres if they are the worst so far. False if their cost is lost in rounding."""
         duel = self.duel
         full, summary = (complex(query_costs(line, centres[None])[0]) for line in (duel.full, duel.summary))
         noise = len(centres) * (duel.first_noise if duel.full.z == 1 else duel.second_noise)
         error = (abs((summary.real - full.real) + (summary.imag - full.imag)) - noise) / (abs(full.real) + noise)
         if error > self.lower:
             self.lower, self.witness = error, centres
+        return full.real > 16 * noise
 
     def finding(self, upper: float, stopped: Stop) -> Finding:
         return Finding(as_witness(self.witness, self.units), upper, stopped)

@@ -16,8 +16,9 @@ class Buckets(ToleranceConstruction):
     """Runs of equal spread, each replaced by its mean: any k on the line.
 
     A run closes just before its cost about its own mean would pass a threshold. `nominal_eps` sets that to
-    eps * OPT / k, which for z=1 gives an error of at most eps with at most 4k/eps + 2k - 1 points (Har-Peled and Kushal,
-    2007). `size` and `eps` search for the threshold, and need no OPT. After the sort it takes time O(size * log^2 n).
+    eps * OPT / k, which for z=1 gives an error of at most eps with at most 4k/eps + 2k - 1 points (Har-Peled and
+    Kushal, 2007). `size` and `eps` search for the threshold, and need no OPT. After the sort, one sweep takes time
+    O(size * log^2 n).
     """
 
     scope = Scope(d=1, z=(1, 2))

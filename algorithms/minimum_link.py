@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from corebound.checks import Floats
+from corebound.checks import Floats, Ints
 from corebound.line.table import Line, line_of
 from corebound.line.tube import entries, pieces, steps_from
 from corebound.methods import ToleranceConstruction
@@ -72,11 +72,11 @@ def _split(line: Line, offsets: Floats, weights: Floats) -> tuple[Floats, Floats
     left, right = line.x[np.maximum(above - 1, 0)], line.x[np.minimum(above, len(line.x) - 1)]
     share = ((offsets - (left - line.anchor)) / np.where(right > left, right - left, np.inf)).clip(0, 1)
     values, where = np.unique(np.concatenate([left, right]), return_inverse=True)
-    merged = np.bincount(where, np.concatenate([weights * (1 - share), weights * share]))
+    merged = np.bincount(where, np.concatenate([weights * (1 - share), weights * share])).astype(float)
     return values[merged > 0], merged[merged > 0]
 
 
-def _rows_of(column: Floats, values: Floats) -> Floats:
+def _rows_of(column: Floats, values: Floats) -> Ints:
     """The first row that holds each of these sorted values."""
     rows = np.flatnonzero(np.isin(column, values))
     return rows[np.unique(column[rows], return_index=True)[1]]

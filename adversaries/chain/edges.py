@@ -29,16 +29,22 @@ class Edge(NamedTuple):
 
 
 @inner
-def _height(polygons: Polygons, polygon: int, half: int, after: int, at: Doubled) -> tuple[Doubled, float]:
+def _height(
+    polygons: Polygons, polygon: int, half: int, after: int, at: Doubled, anchor: float
+) -> tuple[Doubled, float]:
     """A polygon's height and the trend at a place just before this vertex."""
     x, heights, trend = polygons.x, polygons.heights[polygon, half], polygons.trend[half]
-    share = divide(sub(at, complex(x[after - 1])), exact_sum(x[after], -x[after - 1]))
-    height = gather(heights[after - 1], mul(sub(heights[after], heights[after - 1]), share))
-    return height, trend[after - 1] + (trend[after] - trend[after - 1]) * share.real
+    # Start from the vertex nearer to the anchor, so that the other's larger noise counts only in proportion.
+    near, far = (after, after - 1) if x[after] <= anchor else (after - 1, after)
+    share = divide(sub(at, complex(x[near])), exact_sum(x[far], -x[near]))
+    height = gather(heights[near], mul(sub(heights[far], heights[near]), share))
+    return height, trend[near] + (trend[far] - trend[near]) * share.real
 
 
 @inner
-def edge(claim: Claim, polygons: Polygons, left: Doubled, right: Doubled, side: float, upwards: float, focus: Focus) -> Edge:
+def edge(
+    claim: Claim, polygons: Polygons, left: Doubled, right: Doubled, side: float, upwards: float, focus: Focus
+) -> Edge:
     """A line over G on [left, right] if `upwards` is 1, and under it if that is -1.
 
     Whichever slope is chosen, the line is then moved clear of the polygon.
@@ -47,8 +53,8 @@ def edge(claim: Claim, polygons: Polygons, left: Doubled, right: Doubled, side: 
     first = last = min(rank(x, left, RIGHT), len(x) - 2)
     while x[last] < right.real or (x[last] == right.real and right.imag > 0):
         last += 1
-    start, start_trend = _height(polygons, polygon, half, first, left)
-    end, end_trend = _height(polygons, polygon, half, last, right)
+    start, start_trend = _height(polygons, polygon, half, first, left, claim.duel.full.anchor)
+    end, end_trend = _height(polygons, polygon, half, last, right, claim.duel.full.anchor)
     length = sub(right, left)
     slope = divide(sub(end, start), length)
     lift = drop = 0.0
@@ -72,7 +78,9 @@ def edge(claim: Claim, polygons: Polygons, left: Doubled, right: Doubled, side: 
             other_lift, other_drop = max(other_lift, above + lean * offset), min(other_drop, above + lean * offset)
         rounding = 16 * ROUNDOFF * (lift - drop + abs(slope.real) * length.real)
         # Compare their heights at the focus, or else in the middle, where the trend is given some benefit.
-        if other_lift - lean * (focus.x - left.real) < lift or (math.isnan(focus.x) and other_lift - tilt / 2 < 4 * lift):
+        if other_lift - lean * (focus.x - left.real) < lift or (
+            math.isnan(focus.x) and other_lift - tilt / 2 < 4 * lift
+        ):
             lift, drop, slope = other_lift, other_drop, sub(slope, complex(upwards * lean))
             rounding += 16 * ROUNDOFF * abs(tilt)
         lift += rounding
@@ -80,6 +88,6 @@ def edge(claim: Claim, polygons: Polygons, left: Doubled, right: Doubled, side: 
     for v in range(first - 1, last + 1):
         if polygons.apart[v] > tolerated:
             polygons.coarse[v] = True
-    noise = 2 * noise_at(claim, x[last] if side < 0 else x[first - 1], side, 1.0)
+    noise = 2 * noise_at(claim, right.real if side < 0 else left.real, side, 1.0)
     noise += claim.duel.precision * (abs(slope.real) * (abs(left.real) + abs(right.real)) + lift)
     return Edge(add(start, complex(upwards * lift)), slope, lift - drop, noise)

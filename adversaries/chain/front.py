@@ -33,8 +33,8 @@ class Front:
     def __len__(self) -> int:
         return len(self.ends)
 
-    def prune(self, claim: Claim, polygons: Polygons) -> Floats:
-        """Drop the queries for which the claim is proved. Returns the one with the highest bound."""
+    def prune(self, claim: Claim, polygons: Polygons) -> Floats | None:
+        """Drop the queries for which the claim is proved. Returns the highest bounded, or None on overflow."""
         stations, pairs = stations_of(claim, polygons, self.ends), self.pairs
         links, slack = np.empty((len(pairs), 2, 2)), np.empty((len(pairs), 2))
 
@@ -43,13 +43,14 @@ class Front:
 
         list(in_chunks(bound, len(pairs), _LINK_WORK))
         if not all(terms.max(initial=0) < np.inf for terms in (links, stations.first, stations.last)):
-            raise OverflowError("a bound is not finite")
-        through, path = sweep(stations, pairs, links, self.k)
+            return None
+        through, closing, path = sweep(stations, pairs, links, self.k)
         through = np.maximum(through[:, 0], through[:, 1])
         excess = through.max(axis=1)
         kept = excess > 0
-        self.ends, self.pairs = self.ends[kept], _survivors(pairs, slack, kept, np.cumsum(kept) - 1, stations.slack)
-        self.slack, self.excess, self.live = stations.slack[kept], excess[kept], through[kept] > 0
+        loosest = np.maximum(stations.slack[:, 0] * (through[:, 0] > 0), stations.slack[:, 1] * (closing > 0))
+        self.ends, self.pairs = self.ends[kept], _survivors(pairs, slack, kept, np.cumsum(kept) - 1, loosest)
+        self.slack, self.excess, self.live = loosest[kept], excess[kept], through[kept] > 0
         return np.sort(path)
 
     def refine(self) -> bool:
@@ -75,11 +76,14 @@ class Front:
     def _cuts(self, left: Floats, middle: Floats, right: Floats) -> Floats:
         """Two cuts for each interval, often equal.
 
-        One is its median summary point, where the error has a cusp, or else its median input point; that crosses any
-        range of scales quickly. If that is far off centre, the other is the middle. An interval from one cusp to the
-        next is cut in three, since its ends behave alike and its middle does not.
+        One is its median summary point, where the error has a cusp, or else its median input point, or else its middle
+        on a log scale; these cross any range of scales quickly. If that is far off centre, the other is the middle. An
+        interval from one cusp to the next is cut in three, since its ends behave alike and its middle does not.
         """
-        cut = middle
+        anchor = self.duel.full.anchor
+        near, far = np.sort(np.abs([left - anchor, right - anchor]), axis=0)
+        cut = anchor + np.copysign(np.sqrt(near) * np.sqrt(far), middle - anchor)
+        cut = np.where((far > 16 * near) & (left < cut) & (cut < right), cut, middle)
         for points in (self.duel.full.x, self.duel.summary.x):
             start, stop = np.searchsorted(points, left, "right"), np.searchsorted(points, right)
             cut = np.where(start < stop, points[np.minimum((start + stop) // 2, len(points) - 1)], cut)

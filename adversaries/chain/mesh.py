@@ -115,5 +115,7 @@ def _enclose(claim: Claim, x: Floats, ramps: Doubleds) -> tuple[Doubleds, Floats
             heights[polygon, own, v], heights[polygon, 1 - own, v] = height, add(height, across)
         apart[v] = sub(ramps[v, 2], ramps[v, 1]).real * abs(claim.sign + claim.level)
         trend[own, v] = -claim.level * ramps[v, 1].real
-        trend[1 - own, v] = trend[own, v] - claim.level * side * (full[0].real * (x[v] - duel.full.anchor) - full[1].real)
+        trend[1 - own, v] = trend[own, v] - claim.level * side * (
+            full[0].real * (x[v] - duel.full.anchor) - full[1].real
+        )
     return heights, trend, apart

@@ -13,8 +13,8 @@ def _plus(a: float, b: float) -> float:
 
 
 @kernel
-def sweep(stations: Stations, pairs: Ints, links: Floats, k: int) -> tuple[Floats, Floats]:
-    """The best sum through each (interval, end, position), and the centres of the best path of all.
+def sweep(stations: Stations, pairs: Ints, links: Floats, k: int) -> tuple[Floats, Floats, Floats]:
+    """The best sum through each (interval, end, position), the best that ends in each interval, and the best path.
 
     A row of `pairs` is two intervals, in order, and the range of positions that the first may hold. Rows are sorted,
     which is an order in which paths can take them. Each range is narrowed to the paths with a positive sum.
@@ -44,10 +44,11 @@ def sweep(stations: Stations, pairs: Ints, links: Floats, k: int) -> tuple[Float
                 if before[i, e, position] + rest > 0:
                     start, stop = position, max(stop, position + 1)
         pairs[pair, 2], pairs[pair, 3] = start, stop
-    best, i, e = -np.inf, 0, 0
+    closing, best, i, e = np.full(n, -np.inf), -np.inf, 0, 0
     for j in range(n):
         for f in range(2):
             for position in range(k):
+                closing[j] = max(closing[j], before[j, f, position] + stations.last[j, f])
                 before[j, f, position] += after[j, f, position]
             if before[j, f, 0] > best:
                 best, i, e = before[j, f, 0], j, f
@@ -64,4 +65,4 @@ def sweep(stations: Stations, pairs: Ints, links: Floats, k: int) -> tuple[Float
                     if value > best:
                         best, i, e = value, pairs[pair, 1], f
             pair += 1
-    return before, path
+    return before, closing, path

@@ -24,7 +24,7 @@ def improve(claim: Claim, centres: Floats, widths: Floats, effort: int) -> Float
         centres = _best(claim, np.hstack([centres[:, None], nearby]))
     ripple = np.diff(points[(index + np.array([-1, 1])).clip(0, len(points) - 1)])
     reach = min(max(choices // 3, 1), 16)
-    steps = np.minimum(widths[:, None], np.where(ripple > 0, ripple, np.inf)) / (2 * reach)
+    steps = np.minimum(widths, np.where(ripple > 0, ripple, np.inf)) / (2 * reach)
     for _ in range(min(reach, 5)):
         centres = _best(claim, centres[:, None] + steps * np.arange(-reach, reach + 1))
         steps, reach = steps / 3, 2

@@ -31,18 +31,24 @@ class Search(Record):
         self.mesh = Mesh(self.duel, cuts)
         self.fronts = {sign: Front(self.duel, cuts, self.k) for sign in (-1.0, 1.0)}
 
-    def prune(self, level: float) -> None:
-        """Drop the queries whose error is proved to be at most `level`, and look for a worse one among the rest."""
+    def prune(self, level: float) -> bool:
+        """Drop the queries whose error is proved to be at most `level`, and look for a worse one among the rest.
+
+        False if rounding or overflow leaves no hope of a proof.
+        """
         self.proved = max(self.proved, level)
         for sign, front in list(self.fronts.items()):
             claim = Claim(self.duel, sign, level)
             path = front.prune(claim, self.mesh.polygons(claim))
-            if len(front):
-                holders = front.ends[np.searchsorted(front.ends[:, 1], path).clip(max=len(front) - 1)]
-                widths = holders[:, 1] - holders[:, 0]
-                self.offer(improve(claim._replace(level=self.lower), path, widths, len(front.pairs)))
-            else:
+            if path is None:
+                return False
+            if not len(front):
                 del self.fronts[sign]
+                continue
+            widths = np.diff(front.ends[np.searchsorted(front.ends[:, 1], path).clip(max=len(front) - 1)])
+            if not self.offer(improve(claim._replace(level=self.lower), path, widths, len(front.pairs))):
+                return False
+        return True
 
     def refine(self) -> bool:
         """Split the loosest intervals of each sign. False if a sign could make no progress."""
@@ -60,9 +66,7 @@ class Search(Record):
             level = max(self._level(), self.proved, lower + margin)
             if level > _MOST_LEVEL or (budget.remaining + _GRACE < 0 and lap > 0.02):
                 return self.finding(math.inf, "time_limit" if budget.remaining < 0 else "rounding")
-            try:
-                self.prune(level)
-            except OverflowError:
+            if not self.prune(level):
                 return self.finding(math.inf, "rounding")
             lap = time.monotonic() - started
             budget.report(self.lower, math.inf)
@@ -80,18 +84,18 @@ class Search(Record):
         """A coarse partition of the range that holds every centre that matters."""
         duel = self.duel
         width = duel.high - duel.low
-        reach = [3 * width]
+        reach = np.array([3 * width])
         if duel.full.z == 2:
             # With the nearest centre t away, every squared distance is t^2 times a factor in [1, 1 + 3 * width / t].
             masses = 4 * duel.mass_noise / duel.precision / float(duel.full.magnitudes[0])
             spare = max(self._level() - self.proved, 2 * masses / FAR)
             far = max(2 * masses / spare, 2.0)
             self.proved = (self.proved + masses / far) * (1 + 2.0**-50)
-            reach = list(width * np.geomspace(1, 2 * (far + 1), math.ceil(2 * math.log2(far)) + 5))
+            reach = width * np.geomspace(1, 2 * (far + 1), math.ceil(2 * math.log2(far)) + 5)
         count = min(2 * self.k + 4, 48)
-        inside = [_quantiles(duel.summary.x, count), _quantiles(duel.full.x, 4), [duel.full.anchor]]
-        outside = [[duel.low, duel.high], duel.low - np.array(reach), duel.high + np.array(reach)]
-        return np.unique(np.concatenate(inside + outside))
+        inside = [_quantiles(duel.summary.x, count), _quantiles(duel.full.x, 4)]
+        marks = np.array([duel.low, duel.full.anchor, duel.high])
+        return np.unique(np.concatenate([*inside, marks, duel.low - reach, duel.high + reach]))
 
 
 def _quantiles(values: Floats, count: int) -> Floats:

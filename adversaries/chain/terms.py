@@ -29,7 +29,7 @@ class Stations(NamedTuple):
     first: Floats  # By end: the first term.
     last: Floats  # By end: the last term.
     focus: Floats  # Where in it a centre does most harm, or NaN if that is unclear.
-    slack: Floats  # How much its bounds could fall if it were split.
+    slack: Floats  # How much splitting it could lower the first term, and the last.
 
 
 @inner
@@ -65,7 +65,7 @@ def _focus(claim: Claim, left: float, right: float) -> Focus:
 def stations_of(claim: Claim, polygons: Polygons, ends: Floats) -> Stations:
     n, z = len(ends), claim.duel.full.z
     ramps, noise, slopes = np.empty((n, 2, 2), np.complex128), np.empty((n, 2, 2)), np.zeros((n, 2), np.complex128)
-    lifts, first, last, slack = np.zeros((n, 2)), np.empty((n, 2)), np.empty((n, 2)), np.zeros(n)
+    lifts, first, last, slack = np.zeros((n, 2)), np.empty((n, 2)), np.empty((n, 2)), np.empty((n, 2))
     focus = np.empty((n, 3))
     total = mix(claim, totals(claim.duel.summary)[0], totals(claim.duel.full)[0])
     for i in range(n):
@@ -85,11 +85,11 @@ def stations_of(claim: Claim, polygons: Polygons, ends: Floats) -> Stations:
             for end in range(2):
                 height = add(line.start, mul(line.slope, exact_sum(ends[i, end], -left)))
                 lifts[i, end] = 2 * _raised(sub(height, ramps[i, end, half]), 2 * line.noise + noise[i, end, half])
-            slack[i] = min(max(lifts[i, 0], lifts[i, 1]) - 16 * line.noise, 2 * line.slack)
+            slack[i, 0] = slack[i, 1] = min(max(lifts[i, 0], lifts[i, 1]) - 16 * line.noise, 2 * line.slack)
         else:
             slopes[i, half], slopes[i, 1 - half] = line.slope, add(line.slope, times(total, own))
             head, tail = _sag(claim, 0j, slopes[i, 0], right - left), _sag(claim, slopes[i, 1], 0j, right - left)
-            slack[i] = head + tail
+            slack[i, 0], slack[i, 1] = head, tail
         for end in range(2):
             first[i, end] = _raised(ramps[i, end, 0], noise[i, end, 0] + lifts[i, end] + head)
             last[i, end] = _raised(beyond(ramps[i, end, 1], z), noise[i, end, 1] + tail)
@@ -97,7 +97,9 @@ def stations_of(claim: Claim, polygons: Polygons, ends: Floats) -> Stations:
 
 
 @kernel
-def bound_links(claim: Claim, polygons: Polygons, stations: Stations, pairs: Ints, links: Floats, slack: Floats) -> None:
+def bound_links(
+    claim: Claim, polygons: Polygons, stations: Stations, pairs: Ints, links: Floats, slack: Floats
+) -> None:
     """Fill `links[pair, end, end]` with bounds, and `slack[pair]` with how much each interval's width adds to them."""
     z, ends = claim.duel.full.z, stations.ends
     for pair in range(len(pairs)):
@@ -122,4 +124,5 @@ def bound_links(claim: Claim, polygons: Polygons, stations: Stations, pairs: Int
                 # For z=1 the bound is linear, so the corners that keep the centres in order are enough.
                 links[pair, e, f] = -np.inf if z == 1 and b < a else _raised(value, allowance)
         loose = 2 * (line.slack - line.noise) * (1.0 if z == 1 else ends[j, 1] - ends[i, 0]) / (near + far)
-        slack[pair, 0], slack[pair, 1] = loose * near + near_sag, loose * far + far_sag
+        own = stations.slack[j, 0] if z == 1 else far_sag
+        slack[pair, 0], slack[pair, 1] = loose * near + near_sag, max(loose * far + far_sag, own)

@@ -30,8 +30,8 @@ class Lp(Adversary):
 
     A cell fixes the gap between points that holds each centre and each midpoint. There both costs are affine, so the
     worst ratio is one small programme. `chain` discards nearly all cells first; where too many are left, as on a
-    plateau, its interval is the result. Without `screening` every cell is solved, which is an independent check on small
-    inputs. Upper bounds come from the duals, rechecked with an allowance for rounding.
+    plateau, its interval is the result. Without `screening` every cell is solved, which is an independent check on
+    small inputs. Upper bounds come from the duals, rechecked with an allowance for rounding.
     """
 
     screening: bool = True
@@ -78,7 +78,8 @@ def _solve(problem: Problem, record: Record, cells: dict[float, Iterable[Cell]],
 def _screen(search: Search, budget: Budget) -> dict[float, Iterable[Cell]] | None:
     """For each sign, the cells that can match the worst query found. None if they stay too many."""
     for _ in range(_SCREEN_ROUNDS):
-        search.prune(search.lower * (1 - 1e-12))
+        if not search.prune(search.lower * (1 - 1e-12)):
+            break
         count = sum(_cell_count(search, front) for front in search.fronts.values())
         crowded = sum(len(front.pairs) for front in search.fronts.values()) > _SCREEN_PAIRS
         last = crowded or budget.remaining < 0

@@ -78,7 +78,10 @@ def affine_costs(duel: Duel, cells: Floats) -> Affine:
                 here = cumulative(line, rank(line.x, complex(left), RIGHT), side)
                 slope, moment = sub(times(here[0], 2.0), add(before[0], after[0])), add(before[1], after[1])
                 value = add(mul(slope, exact_sum(left, -line.anchor)), sub(moment, times(here[1], 2.0)))
-                terms[which, i], terms[which, k] = mul(slope, exact_sum(cell[2 * i, 1], -left)), add(terms[which, k], value)
+                terms[which, i], terms[which, k] = (
+                    mul(slope, exact_sum(cell[2 * i, 1], -left)),
+                    add(terms[which, k], value),
+                )
                 reach += abs(left - line.anchor) + (cell[2 * i, 1] - left)
         for i in range(k + 1):
             excess[row, i], cost[row, i] = sub(terms[1, i], terms[0, i]).real, terms[0, i].real

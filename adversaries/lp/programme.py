@@ -1,6 +1,7 @@
 """The worst query in each cell as a linear programme, and a bound on it from the rechecked duals."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import cvxpy
 import numpy as np
@@ -69,16 +70,21 @@ def _solve(excess: Floats, cost: Floats, walls: Floats) -> tuple[Floats, Floats,
     y = cvxpy.Variable(count * columns, bounds=[0, 1e12])
     inside = matrix @ y + offsets.ravel() >= 0
     problem = cvxpy.Problem(cvxpy.Maximize((excess / units[0]).ravel() @ y), [inside])
-    try:
+    # HiGHS can give up on a thin cell. That cell then gets multipliers of zero, which are weak but valid.
+    with suppress(cvxpy.SolverError, ValueError):
         problem.solve(solver=cvxpy.HIGHS, primal_feasibility_tolerance=1e-10, dual_feasibility_tolerance=1e-10)
-    except (cvxpy.SolverError, ValueError):  # HiGHS can give up on a thin cell. Zeros are valid, weak multipliers.
-        pass
     if y.value is None or inside.dual_value is None:
         if count == 1:
             return np.zeros((1, columns - 1)), np.zeros(1), np.zeros(walls.shape[:2])
-        halves = [_solve(excess[part], cost[part], walls[part]) for part in (slice(count // 2), slice(count // 2, None))]
+        halves = [
+            _solve(excess[part], cost[part], walls[part]) for part in (slice(count // 2), slice(count // 2, None))
+        ]
         places, levels, multipliers = map(np.concatenate, zip(*halves, strict=True))
         return places, levels, multipliers
     scaled, duals = y.value.reshape(count, -1), inside.dual_value.reshape(count, -1).clip(min=0)
     places = (scaled[:, :-1] / scaled[:, -1:].clip(min=1e-300)).clip(0, 1)
-    return places, duals[:, 0] * (units[0] / units[1])[:, 0], duals[:, 1 : 1 + walls.shape[1]] * units[0] / units[2][..., 0]
+    return (
+        places,
+        duals[:, 0] * (units[0] / units[1])[:, 0],
+        duals[:, 1 : 1 + walls.shape[1]] * units[0] / units[2][..., 0],
+    )

@@ -106,7 +106,7 @@ def _advance(
     start: int,
     stop: int,
 ) -> tuple[int, int]:
-    """Extend the best partitions to these places. A row of `queue` is a last cut and the first place that prefers it."""
+    """Extend the best partitions to these places. A row of `queue` is a last cut and the first place to prefer it."""
     last = len(places) - 1
     for place in range(start, stop):
         while head + 1 < tail and queue[head + 1, 1] <= place:

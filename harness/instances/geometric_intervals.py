@@ -32,8 +32,8 @@ class GeometricIntervals(Instance):
             most = (46 - math.log2(self.cells * self.copies)) / 2
         if self.intervals > most:
             raise UnsupportedError(
-                f"float64 holds at most {max(int(most), 0)} intervals with cells={self.cells} and copies={self.copies}, "
-                f"not {self.intervals}"
+                f"float64 holds at most {max(int(most), 0)} intervals with cells={self.cells} and "
+                f"copies={self.copies}, not {self.intervals}"
             )
 
     def make(self, seed: int) -> Points:
@@ -43,7 +43,7 @@ class GeometricIntervals(Instance):
         return Points(coords.ravel(), weights.ravel())
 
     def queries(self, summary: Points) -> Floats:
-        """The paper's three queries of 2 * copies centres, over which the summary's cost is straight and the input's is not.
+        """The paper's three queries of 2 * copies centres: they bend the input's cost and not the summary's.
 
         Every copy has a centre at its origin. Half of them also have one that is 1/3, 2/3 or all of the way along an
         interval that holds no summary point, and, if there are several copies, one at that interval's right end.
@@ -64,5 +64,5 @@ class GeometricIntervals(Instance):
 
     def _layout(self) -> tuple[Floats, Floats]:
         """Each interval's start, by copy, and its length."""
-        lengths = 4.0 ** np.arange(self.intervals)
+        lengths = np.ldexp(1.0, 2 * np.arange(self.intervals))
         return (lengths - 1) / 3 + 16 * lengths[-1] * np.arange(self.copies)[:, None], lengths
