@@ -36,6 +36,8 @@ class Energy(Bounding):
         return super().refusal(problem) or (f"needs z<=2, not z={problem.z:g}" if problem.z > 2 else None)
 
     def bound(self, problem: Problem, summary: Points, budget: Budget) -> float:
+        if budget.remaining <= 0:
+            return math.inf
         points, n = problem.points, problem.points.n
         scale = scale_below(400, *points.box, *summary.box)
         unit, summary_unit = (scale_below(0, np.array(each.weight_range)) for each in (points, summary))
@@ -129,5 +131,5 @@ def _farthest_root(spread: Fraction, between: tuple[Fraction, Fraction], own: Fr
         middle, width = units * cross / spread, units**2 * (cross**2 - spread * own) / spread**2
         if max(abs(middle), width) > 1e300:
             return math.inf
-        upper = max(upper, float(abs(middle - 1)) + math.sqrt(max(width, 1e-300)))
+        upper = max(upper, float(abs(middle - 1)) + math.sqrt(max(float(max(width, 0)), 1e-300)))
     return upper * (1 + 8 * ROUNDOFF)

@@ -117,11 +117,11 @@ class _Search:
             self._admit(ascents)
 
     def _swaps(self, errors: Errors, starts: Starts, candidates: int) -> tuple[Floats, float]:
-        """One of the best queries, with the two best replacements for one of its centres."""
+        """One of the best queries, with the best replacement and a runner-up for one of its centres."""
         parent, k = int(len(self.peaks) * self.rng.random() ** 2), self.problem.k
         kept = np.delete(self.peaks[parent], self.rng.integers(k), axis=0)
         pool = starts.centres(candidates * min(k, 4) // 2)
-        best = np.argsort(-self.signs[parent] * errors.at(pool[:, None], kept))[[0, self.rng.integers(1, 8)]]
+        best = np.argsort(-self.signs[parent] * errors.at(pool[:, None], kept))[[0, int(self.rng.integers(1, 8))]]
         return np.array([[*kept, centre] for centre in pool[best]]), self.signs[parent]
 
     def _polish(self, errors: Errors) -> float:
@@ -155,4 +155,5 @@ def _promising(queries: Floats, heights: Floats, count: int, rng: np.random.Gene
 
 def _radii(errors: Errors, queries: Floats) -> Floats:
     """The typical distance from a point to each query."""
-    return np.minimum(errors.full.costs(queries) ** (1 / errors.full.z), 1e3)
+    radii: Floats = np.minimum(errors.full.costs(queries) ** (1 / errors.full.z), 1e3)
+    return radii

@@ -61,4 +61,5 @@ def leaders(heights: Floats, signs: Floats, count: int) -> Ints:
     order = np.argsort(-heights, kind="stable")
     behind = signs[order] != signs[order[0]]
     reserved = behind & (np.cumsum(behind) <= count // 4)
-    return order[reserved | (np.cumsum(~reserved) <= count - reserved.sum())]
+    chosen: Ints = order[reserved | (np.cumsum(~reserved) <= count - reserved.sum())]
+    return chosen

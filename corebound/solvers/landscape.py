@@ -49,13 +49,14 @@ class Landscape:
     """The cost on one weighted set. Queries have shape (count, k, d). Calls past the deadline raise `TimeoutError`."""
 
     def __init__(self, coords: Floats, weights: Floats, z: float, deadline: float = math.inf) -> None:
-        width = tile_width(*coords.shape)
+        self.d: int = coords.shape[1]
+        width = tile_width(len(coords), self.d)
         self.tiles, self.weights = tiled(coords, width), tiled_values(weights, width)
         self.z, self.deadline = float(z), deadline
 
     def work(self, k: int) -> float:
         """What one query takes, in differences of coordinates."""
-        return self.weights.size * (k * (self.tiles.shape[1] + 2) + (10 if self.z in (1, 2, 3) else 200))
+        return self.weights.size * (k * (self.d + 2) + (10 if self.z in (1, 2, 3) else 200))
 
     def costs(self, queries: Floats, fixed: Floats | None = None) -> Floats:
         """The cost of each query, joined by the `fixed` centres if there are any. Those are measured only once.
