@@ -38,7 +38,9 @@ class CellTable(Table):
         self._first, self._totals = rows, reading.totals
         self._left_out: list[str] = []
         self._last: Row = (0, [])  # The last row that was a point, where it was looked at.
-        self._unsure = 0  # Its number, if it is labelled as a total that it is not.
+        self._after_total = False  # Whether a row of totals has come since.
+        self._heading = 0  # A row of several names that has come since.
+        self._unsure = 0  # The last point's row, if it is labelled as a total that it is not.
 
     def runs(self, positions: list[int]) -> Iterable[Run]:
         """The rest of the table."""
@@ -49,12 +51,17 @@ class CellTable(Table):
         for row in above:
             if filled(row[1]):
                 self._leave_out(row, "above the table")
+        if len(self.names) == 1 and self.layout.start - 1 not in [
+            0,
+            *(row[0] for row in self._first[:99] if filled(row[1])),
+        ]:
+            self._left_out.append(f"row {self.layout.start - 1} (empty)")
         sums = _Sums(len(positions))
         held = self._read([row for row in self._first if row[0] >= self.layout.start], positions, sums)
         for run in self.runs(positions):
             if (block := run.values) is not None:
                 sums.add(block)
-                self._last, self._unsure = (0, []), 0
+                self._last, self._unsure, self._after_total = (0, []), 0, False
             else:
                 block = self._read(run.rows(), positions, sums)
             if len(block[0]):
@@ -71,7 +78,7 @@ class CellTable(Table):
         decimal, width = self.decimal or ".", len(self.names)
         texts = [position for position in range(width) if position not in self.numeric]
         points: list[list[float]] = []
-        added, previous, after_total = 0, rows[0][0] if rows else 0, False
+        added, previous = 0, rows[0][0] if rows else 0
         for row in rows:
             index, cells = row
             try:
@@ -93,14 +100,16 @@ class CellTable(Table):
                 sums.add(np.array(points[added:]).reshape(-1, len(positions)).T)
                 added = len(points)
                 incomplete = any(map(math.isnan, values)) or label in [cell_at(cells, p) for p in self.numeric]
-                if after_total or sums.closes(values) or (incomplete and _TOTAL_LABEL.fullmatch(label)):
-                    after_total = True
+                if self._after_total or sums.closes(values) or (incomplete and _TOTAL_LABEL.fullmatch(label)):
+                    self._after_total = True
                     self._leave_out(row, "totals")
                     continue
-            if not plain and (kind := self._aside(row, positions, values, gap or after_total)):
+            if not plain and (kind := self._aside(row, positions, values, gap or self._after_total)):
                 self._leave_out(row, kind)
                 continue
-            self._last, after_total = row, False
+            if self._heading:
+                raise InputError(f"row {self._heading} seems to start another table; keep one table in a file")
+            self._last, self._after_total = row, False
             self._unsure = index if label and _TOTAL_LABEL.fullmatch(label) else 0
             if self._unsure and self._totals is None and not points and not sums.count:
                 raise InputError(
@@ -130,6 +139,7 @@ class CellTable(Table):
                 and is_name(cells[used[0]])
                 and (len(used) == 1 or (apart and all(is_name(cells[p]) for p in used)))
             ):
+                self._heading = index if len(used) > 1 else self._heading
                 return "a note"
             if text == "\x1a" or re.fullmatch(r"[-=_+ ]{3,}", text):
                 return "a rule"
@@ -158,7 +168,7 @@ class CellTable(Table):
 
     def _without_total(self, block: Sequence[Floats], sums: "_Sums") -> Sequence[Floats]:
         """The last block, less its last row if that was declared a total. One that may be a total is an error."""
-        if self._totals == "drop":
+        if self._totals == "drop" and not self._after_total:
             self._leave_out(self._last, "totals")
             return [column[:-1] for column in block]
         if self._totals is None and (self._unsure or sums.ends_with_total(block)):

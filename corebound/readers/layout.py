@@ -12,6 +12,7 @@ Row = tuple[int, list[Cell]]  # The row's number, from 1, and its cells.
 
 # A spreadsheet runs text that starts so. Saving puts an apostrophe before it, and reading takes one off.
 FORMULA = re.compile(r"'*\s*[-=+@\t\r]")
+_UNIT = re.compile(r"[(\[].*[)\]]|[kMmcµ]?(m|g|s|l|W|Pa|Hz)[²³23]?(/\w+)?|°?[CFK]|deg(rees)?|min|h|EUR|USD|[-%°$€£]+")
 _SAMPLE_CELLS, _SAMPLE_ROWS = 600, 60
 
 
@@ -48,8 +49,8 @@ def find_layout(rows: list[Row], reading: Reading, separator: str) -> Layout:
     sample = _sample(rows[bool(reading.header) :])
     numeric = _numeric(sample)
     if not numeric:
-        hint = f"; if it has several columns, {option('separator', 'CHARACTER')}" if rows else ""
-        raise InputError(f"there is no column of numbers{hint}")
+        hint = f"; if it has several columns, {option('separator', 'CHARACTER')}" if len(rows) > 1 else ""
+        raise InputError(f"there are no rows of numbers{hint}" if rows else "it is empty")
     if reading.header and rows[0][0] != reading.header:
         raise InputError(f"row {reading.header} is empty, so it cannot be the header")
     header = (rows[0] if reading.header else None) if reading.header is not None else _header(rows, numeric, reading)
@@ -57,15 +58,20 @@ def find_layout(rows: list[Row], reading: Reading, separator: str) -> Layout:
     if not below:
         raise InputError("there are no rows of numbers")
     start = below[0][0] if reading.header == 0 else next((row[0] for row in below if _has_value(row[1], numeric)), 0)
+    for index, cells in below if header is not None and len(numeric) == 1 else ():
+        if index >= start or not (is_comment(cells) or _is_units([cell_at(cells, numeric[0])])):
+            start = min(start, index)  # Under a lone column's name, any other text is a bad cell.
+            break
     width = Counter(filled(cells)[-1] + 1 for cells in sample).most_common(1)[0][0]
     names = [] if header is None else _names(header[1])
     if separator == " " and len(names) > width:  # The words of a title, or names that cannot be told apart.
         header, names = None, []
-    if header is not None and len(header[1]) == width - 1 == len(names) and width > 1:
-        if 0 in numeric and not _counts([cells[0] for row, cells in below[:_SAMPLE_ROWS]]):
+    if header is not None and len(header[1]) < width:
+        numbered = 0 not in numeric or _counts([cells[0] for _, cells in below[:_SAMPLE_ROWS]])
+        if len(names) != width - 1 or separator not in (" ", "\t") or not numbered:
             raise InputError(
-                f"row {header[0]} names {len(names)} columns, but the rows below have {width}; name them all, or "
-                f"{option('separator', 'CHARACTER')}"
+                f"row {header[0]} names {len(names)} columns, but the rows below have {width}; name them all, or if "
+                f"some of the separators are decimal commas, put those numbers in quotes"
             )
         names.insert(0, "")  # R writes no name above its row names.
     names += [""] * (max(width, numeric[-1] + 1) - len(names))
@@ -118,31 +124,31 @@ def _header(rows: list[Row], numeric: list[int], reading: Reading) -> Row | None
     if below and not candidates and _numbers_as_names(rows[first][1], below, numeric):
         index = rows[first][0]
         raise InputError(f"row {index} could be a point or the names of the columns; {option('header', 0, index)}")
-    if len(numeric) == 1 and candidates and len(filled(candidates[-1][1])) == 1:
-        return _lone_header(candidates, rows[first][0])
+    if len(numeric) == 1 and candidates:
+        return _lone_header(candidates, rows[first][0], numeric[0])
     return ([row for row in candidates if not _is_units(row[1])] or candidates or [None])[-1]
 
 
-def _lone_header(candidates: list[Row], first: int) -> Row | None:
-    """The header of a single column, in which a title, a name and a bad first cell look much alike."""
-    if len(candidates) > 1 and _is_units(candidates[-1][1]):
-        return candidates[-2]
+def _lone_header(candidates: list[Row], first: int, position: int) -> Row | None:
+    """The header of a single column of numbers, in which a title, a name and a bad first cell look much alike."""
     index, cells = candidates[-1]
-    words = "".join(map(str, cells)).split()
-    if index < first - 1 and len(words) > 1:
+    words, before = str(cells[position]).split(), candidates[-2] if len(candidates) > 1 else (-1, [])
+    if before[0] == index - 1 and _is_units([cells[position]]):
+        return before
+    if index < first - 1 and len(words) > 1 and len(filled(cells)) == 1:
         return None
-    before = candidates[-2] if len(candidates) > 1 and candidates[-2][0] == index - 1 else None
-    under_name = before is not None and len("".join(map(str, before[1])).split()) == 1
+    under_name = before[0] == index - 1 and len(str(before[1][position]).split()) == 1 and not is_comment(before[1])
     if under_name or (is_number(words[-1]) and not re.fullmatch(r"(19|20)\d\d|\d", words[-1])):
         raise InputError(
-            f"row {index}: {' '.join(words)!r:.60} is not a number; if it names the column, {option('header', index)}"
+            f"row {index}, column {position}: {' '.join(words)[:60]!r} is not a number; if this row names the columns, "
+            f"{option('header', index)}"
         )
     return candidates[-1]
 
 
 def _is_units(cells: list[Cell]) -> bool:
     names = [name for name in _names(cells) if name]
-    return all(re.fullmatch(r"[(\[].*[)\]]", name) for name in names) or len(set(names)) < len(names)
+    return all(map(_UNIT.fullmatch, names)) or len(set(names)) < len(names)
 
 
 def _is_header(cells: list[Cell], numeric: list[int]) -> bool:

@@ -22,6 +22,8 @@ from corebound.readers.separator import find_separator, split
 from corebound.readers.table import Reading, Table, option, parsing
 
 FIRST_CHARACTERS, RUN_CHARACTERS = 2**15, 2**21
+# A table of numbers has too few letters to tell one code page from another, so chardet is offered Unicode and one more.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _LAST_LINES = 64
 _THREADS = min(8, os.cpu_count() or 1)
 
@@ -30,7 +32,7 @@ def open_text(file: BinaryIO, reading: Reading, compressed: bool) -> Table:
     """The table in a stream of bytes."""
     with parsing("text"):
         raw: Any = io.BufferedReader(_Filled(gzip.GzipFile(fileobj=file) if compressed else file), 2**16)
-        encoding = reading.encoding or chardet.detect(raw.peek())["encoding"]
+        encoding = reading.encoding or chardet.detect(raw.peek(), include_encodings=_ENCODINGS)["encoding"]
         if encoding is None:
             raise InputError(
                 f"this is not text; name it .parquet, .npy, .npz, .xlsx or .gz, or {option('encoding', 'NAME')}"

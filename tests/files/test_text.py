@@ -131,20 +131,42 @@ def test_a_point_that_is_called_total_stays(read):
         ("x,y\n1,2\n3,4\nNA,NA\n", "row 4, column 'x'"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "row 3 has 3 cells"),
         ("nan,2.5\n3,4\n5,6\n", "row 1, column 0"),
-        ("x\noops\n1\n2\n", "row 2: 'oops'"),
-        ("about 1.5\n1\n2\n", "row 1: 'about 1.5'"),
+        ("x\noops\n1\n2\n", "row 2, column 0: 'oops'"),
+        ("n,x\na,oops\nb,1\nc,2\n", "row 2, column 1: 'oops'"),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "row 1 names 2 columns, but the rows below have 4"),
+        ("n,x\na,1,5\nb,2,5\n", "row 1 names 2 columns, but the rows below have 3"),
+        ("x,y\n1,2\n3,4\n\na,b\n5,6\n", "row 5 seems to start another table"),
+        ("about 1.5\n1\n2\n", "row 1, column 0: 'about 1.5'"),
         ("x\n1\n2\noops\n", "row 4, column 'x'"),
         ("x\n1\n1e999\n", "row 3, column 'x'"),
         ("x;y\n1,5;2\n1.25;3\n", "row 3, column 'x': '1.25' does not have the decimal mark"),
         ('x,y,n\n1,2,"a\n3,4,b\n5,6,c\n', "row 2 has a quoted cell"),
         ('n,x\na,0\n"b,1\nc,2\nd,3\n', "row 3 has a quoted cell"),
-        ("x,y\n", "no column of numbers"),
-        ("", "no column of numbers"),
+        ("x,y\n", "no rows of numbers"),
+        ("", "it is empty"),
     ],
 )
 def test_a_bad_cell_is_named(read, content, message):
     with pytest.raises(cb.InputError, match=f"data.csv: .*{re.escape(message)}"):
         read(content)
+
+
+def test_a_code_page_is_told_from_few_letters_or_named(read):
+    rows = "".join(f"{row},5;2\n" for row in range(300))
+    assert read(f"Länge;°C\n{rows}".encode("cp1252")).columns == ("Länge", "°C")
+    with pytest.raises(cb.InputError, match="--encoding"):
+        read(f"ширина;x\n{rows}".encode("cp1251"), "ширина")
+    assert read(f"ширина;x\n{rows}".encode("cp1251"), "ширина", encoding="cp1251").n == 300
+
+
+def test_a_lone_column_with_units_or_a_bad_first_cell(read):
+    assert read("x\nkg\n1\n2\n").columns == ("x",)
+    with pytest.raises(cb.InputError, match="row 2, column 'x'"):
+        read("x\noops\n1\n2\n", "x")
+
+
+def test_dropping_the_totals_drops_one_row(read):
+    assert read("n,x\na,1\nb,2\nTotal,3\n", totals="drop").n == 2
 
 
 def test_rows_left_out_are_reported(read, caplog):
