@@ -91,7 +91,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def _write_text(file: BinaryIO, names: list[str], values: Floats, separator: str) -> None:
     text = io.TextIOWrapper(file, "utf-8", newline="")
     # Quotes keep a name whole in a spreadsheet that splits at another separator. Floats are written as their repr.
-    quoting = csv.QUOTE_MINIMAL if all(name.isidentifier() for name in names) else csv.QUOTE_ALL
+    quoting: Any = csv.QUOTE_MINIMAL if all(name.isidentifier() for name in names) else csv.QUOTE_ALL
     header = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting)
     header.writerow(f"'{name}" if FORMULA.match(name) else name for name in names)
     csv.writer(text, delimiter=separator, lineterminator="\n").writerows(row.tolist() for row in values)

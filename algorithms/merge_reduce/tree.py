@@ -150,7 +150,8 @@ class Tree:
         by_means = plan.base.name == "auto" and cells.apply_to(job.problem)
         if plan.size is None:
             eps = left_of(allowance, spent)
-            if by_means and (found := (cells if points.d > 1 else runs).within(points, eps)):
+            within = cells.within if points.d > 1 else runs.within
+            if by_means and (found := within(points, eps)):
                 return found
             summary = plan.base.construct(job, None, eps)
             return summary, math.inf if summary.proof is None else summary.proof.upper

@@ -11,7 +11,7 @@ from corebound.jit import ROUNDOFF, TINY
 from corebound.points import Points, as_points
 from corebound.pricing import as_query, cost
 from corebound.problem import Problem
-from corebound.solvers.floor import optimum_floor
+from corebound.solvers.tight_floor import tight_floor
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def guarantee(summary: Any, centres: Any, eps: float, z: float = 1) -> Guarantee
     """Proved bounds, given that the summary errs by at most `eps` for this z and this many centres.
 
     Both the centres' cost and the optimum carry over within 1 ± eps. The summary's optimum is bounded from below, and
-    that bound is tight on the line and for one centre.
+    that bound is tight for one centre and for small summaries on the line.
     """
     eps, query = checks.real("eps", eps, 0), as_query(centres, as_points(summary).d)
     problem = Problem.checked(summary, len(query), z)
@@ -43,5 +43,5 @@ def guarantee(summary: Any, centres: Any, eps: float, z: float = 1) -> Guarantee
     value = cost(points, query, z)
     upper = (value + lost) * (1 + slack) / (1 - eps) if eps < 1 else math.inf
     lower = max(0.0, min(value, checks.MAX_MAGNITUDE) - lost) * (1 - slack) / (1 + eps)
-    floor = optimum_floor(problem) * (1 - slack) / (1 + eps) - TINY
+    floor = tight_floor(problem) * (1 - slack) / (1 + eps) - TINY
     return Guarantee(lower, upper, upper / floor if 0 < floor < math.inf else math.inf)

@@ -126,7 +126,7 @@ def _header(rows: list[Row], numeric: list[int], reading: Reading) -> Row | None
         raise InputError(f"row {index} could be a point or the names of the columns; {option('header', 0, index)}")
     if len(numeric) == 1 and candidates:
         return _lone_header(candidates, rows[first][0], numeric[0])
-    return ([row for row in candidates if not _is_units(row[1])] or candidates or [None])[-1]
+    return next(reversed([row for row in candidates if not _is_units(row[1])] or candidates), None)
 
 
 def _lone_header(candidates: list[Row], first: int, position: int) -> Row | None:

@@ -33,7 +33,7 @@ def add_data_arguments(parser: argparse.ArgumentParser, prefix: str = "") -> Non
     title = f"reading the {prefix.rstrip('-') or 'data'}"
     group = parser.add_argument_group(title, "Past the first two, these are needed only where a file is ambiguous.")
     for name, settings in _OPTIONS.items():
-        group.add_argument(f"--{prefix}{name}", **settings | ({"help": f"as --{name}"} if prefix else {}))
+        group.add_argument(f"--{prefix}{name}", **settings).help = f"as --{name}" if prefix else settings["help"]
 
 
 def add_problem_arguments(parser: argparse.ArgumentParser) -> None:

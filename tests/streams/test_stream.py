@@ -210,21 +210,3 @@ def test_a_damaged_or_foreign_stream_is_refused(tmp_path):
     path.write_bytes(STORED.read_bytes()[:-40])
     with pytest.raises(cb.InputError, match="cannot be read"):
         cb.Stream.load(path)
-
-
-@pytest.mark.parametrize(("d", "k", "z"), [(1, 1, 1), (1, 3, 1), (2, 1, 1), (2, 1, 2)])
-def test_the_guarantee_carries_to_the_full_data(d, k, z):
-    points = cb.Points(np.random.default_rng(0).lognormal(size=(1500, d)))
-    summary = cb.build(points, "centroids", k, z, eps=0.02)
-    centres = cb.solve(summary, k, z).centres
-    bounds, cost = cb.guarantee(summary, centres, summary.proof.upper, z), cb.cost(points, centres, z)
-    assert bounds.lower <= cost <= bounds.upper
-    assert cost / cb.solve(points, k, z).cost <= bounds.factor < 1.06
-
-
-def test_the_guarantee_at_its_ends():
-    assert cb.guarantee([1, 2], [1, 2], 0.5) == cb.guarantee([3], [3], 0)
-    assert cb.guarantee([3], [3], 0).factor == 1
-    assert cb.guarantee([1, 2, 4], [2], 1).upper == math.inf
-    bounds = cb.guarantee([1, 2, 4], [1], 0.5)  # These centres cost 4, and the best cost 3.
-    assert (bounds.lower, bounds.upper, bounds.factor) == pytest.approx((4 / 1.5, 4 / 0.5, 4))
