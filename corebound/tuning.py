@@ -17,7 +17,6 @@ Certifier = Callable[[Problem, Points, Budget, str], Certificate]
 
 _COARSEST, _FINEST = 1e-4, 1e60
 _STEPS = 60
-_SIZE_SLACK = 0.01  # Sizes this close are not told apart.
 
 
 @dataclass(frozen=True)
@@ -52,49 +51,60 @@ def whole_input(job: Job, eps: float) -> Points:
     return summary.labelled(proof=proof)
 
 
-def smallest_proved(job: Job, eps: float, make: Family, fineness: float, exponent: float) -> Points:
+def smallest_proved(
+    job: Job, eps: float, make: Family, fineness: float, exponent: float, slack: float = 0.01
+) -> Points:
     """The smallest summary tried whose error is proved to be at most eps, starting from this fineness.
 
-    It extrapolates along fineness ~ error^-exponent until one summary passes and one fails, then bisects.
+    It extrapolates along fineness ~ error^-exponent until one summary passes and one fails, then bisects. Sizes within
+    `slack` of each other are not told apart. `make` may raise `TimeoutError`.
     """
     points = job.problem.points
     best: Points | None = None
+    doubt = ""  # Describes the last summary that may well be good enough, but has no proof.
     failing, passing, failed_size = 0.0, math.inf, 0
-    unprovable = False
     for step in range(_STEPS):
-        summary = make(fineness)
-        if points.exceeds(summary.n):
-            proof = job.check(summary, eps)
-            summary = summary.labelled(proof=proof)
-        else:
-            summary = whole_input(job, eps)
-            proof = summary.proof or job.check(summary, eps)
-        ratio = (proof.lower / eps) ** exponent
-        if proof.upper <= eps:
+        try:
+            summary = make(fineness)
+        except TimeoutError:
+            doubt = doubt or ": building one takes too long"
+            break
+        proof = job.check(summary, eps) if points.exceeds(summary.n) else None
+        if proof is None:
+            passing, error = fineness, 0.0
+        elif proof.upper <= eps:
             passing = fineness
-            best = summary if best is None or summary.n < best.n else best
+            best = summary.labelled(proof=proof) if best is None or summary.n < best.n else best
         else:
             failing, failed_size = fineness, summary.n
-        # A summary that is well inside eps and still unproved shows that the proof is what is lacking.
-        unprovable = proof.upper > eps and proof.lower < eps / 8 and proof.stopped in ("time_limit", "exhausted")
-        close = best is not None and best.n - failed_size <= max(1, _SIZE_SLACK * best.n)
-        if close or unprovable or passing <= failing * 1.002 or time.monotonic() >= job.deadline:
+            if proof.stopped in ("time_limit", "exhausted") and proof.lower < eps / 2 and 4 * summary.n <= points.n:
+                doubt = f": one of {summary.n} points has an error in [{proof.lower:.3g}, {proof.upper:.3g}]"
+        if proof is not None:
+            # A bound that has nothing tighter to offer is itself what has to shrink.
+            loose = proof.stopped == "exhausted" and proof.upper < math.inf
+            error = proof.upper if loose else proof.lower
+            if doubt and best is None and error < eps / 8:
+                break
+        ratio, least = min(error / eps, 1e6) ** exponent, 1 + max(slack, 0.05)
+        close = best is not None and best.n - failed_size <= max(1, slack * best.n)
+        spent = passing == fineness and ratio > 1 - slack
+        if close or spent or passing <= failing * (1 + slack / 5) or time.monotonic() >= job.deadline:
             break
         if passing == math.inf:
-            fineness *= min(max(1.05 * ratio, 1.05 + 0.25 * step), 16)
+            fineness *= min(max(least * ratio, least + 0.25 * step), 16)
         elif failing == 0:
-            fineness *= max(min(ratio / 1.05, 1 / (1.05 + 0.25 * step)), 1 / 16)
+            fineness *= max(min(ratio / 1.05, 1 / (least + 0.25 * step)), 1 / 16)
         else:
             fineness = math.sqrt(failing * passing)
         if not _COARSEST <= fineness <= _FINEST:
             break
     if best is not None:
         return best
-    if not unprovable and time.monotonic() < job.deadline:
+    if not doubt and (passing < math.inf or time.monotonic() < job.deadline):
         return whole_input(job, eps)
     raise UnprovedError(
-        f"no proof of eps={eps:g} is within reach in the time allowed: the last summary tried has {summary.n} points "
-        f"and an error in [{proof.lower:.3g}, {proof.upper:.3g}]. Ask for a size= instead, or raise time_limit"
+        f"no summary could be proved to reach eps={eps:g} in the time allowed{doubt}. "
+        "Ask for a size= instead, or raise time_limit"
     )
 
 

@@ -1,0 +1,60 @@
+"""The pieces of the line's upper bounds, each against exact fractions."""
+
+from fractions import Fraction
+
+import numpy as np
+from exact_line import cost, generators, pairs, random_case
+from hypothesis import given
+from hypothesis import strategies as st
+
+import corebound as cb
+from corebound.adversaries._duel import duel_of
+from corebound.adversaries.chain.claim import Claim
+from corebound.adversaries.chain.mesh import Mesh
+from corebound.adversaries.chain.terms import bound_links, stations_of
+from corebound.line.costs import query_costs
+from corebound.problem import Problem
+
+shapes = st.sampled_from([{}, {"offset": 1e9}, {"apart": 4.0**25}, {"apart": 4.0**45}])
+
+
+@given(generators, st.sampled_from([1, 2]), shapes)
+def test_a_table_is_within_its_noise(rng, z, shape):
+    points, summary = random_case(rng, most=60, **shape)
+    duel, _ = duel_of(Problem.checked(points, 2, z), summary)
+    query = np.sort(rng.choice(points.coords[:, 0], 2) + rng.normal(size=2))
+    found, exact = query_costs(duel.full, query[None])[0], cost(pairs(points), [*map(Fraction, query)], z)
+    noise = (duel.first_noise, duel.second_noise)[z - 1] + duel.precision * float(exact)
+    assert abs(Fraction(found.real) + Fraction(found.imag) - exact) <= noise
+
+
+@given(generators, st.sampled_from([1, 2]), st.sampled_from([-1.0, 1.0]), shapes)
+def test_the_terms_bound_every_query_in_their_intervals(rng, z, sign, shape):
+    points, summary = random_case(rng, most=30, **shape)
+    duel, _ = duel_of(Problem.checked(cb.Points(points.coords, points.weights + 0.1), 2, z), summary)
+    level = float(rng.choice([1e-3, 0.3, 5]))
+    claim, places = Claim(duel, sign, level), np.append(points.coords, summary.coords)
+    widths = 10.0 ** rng.integers(-12, 2) * rng.random(len(places))
+    cuts = np.unique([*places, *(places + widths), duel.low - 9, duel.high + 19])
+    mesh = Mesh(duel, np.array([cuts[0], duel.full.anchor, cuts[-1]]))
+    cuts = cuts[(rng.random(len(cuts)) < rng.choice([0.2, 1])) | np.isin(cuts, [cuts[0], duel.full.anchor, cuts[-1]])]
+    polygons, ends = mesh.polygons(claim), np.column_stack([cuts[:-1], cuts[1:]])
+    stations = stations_of(claim, polygons, ends)
+    weighted = [(x, int(sign) * w) for x, w in pairs(summary)]
+    weighted += [
+        (Fraction(x), -(int(sign) + Fraction(level)) * Fraction(w))
+        for x, w in zip(duel.full.x, duel.full.w, strict=True)
+    ]
+    for i, j in np.sort(rng.integers(len(ends), size=(6, 2))):
+        links = np.empty((1, 2, 2))
+        bound_links(claim, polygons, stations, np.array([[i, j, 0, 1]]), links, np.empty((1, 2)))
+        bound = max(
+            Fraction(stations.first[i, e]) + Fraction(links[0, e, f]) + Fraction(stations.last[j, f])
+            for e, f in np.argwhere(links[0] > -np.inf)
+        )
+        for shares in [(0, 0), (0, 1), (1, 0), (1, 1), *rng.random((6, 2))]:
+            query = [
+                Fraction(a) + Fraction(t) * (Fraction(b) - Fraction(a))
+                for (a, b), t in zip(ends[[i, j]], shares, strict=True)
+            ]
+            assert cost(weighted, query, z) <= bound
