@@ -11,16 +11,30 @@ from corebound.tuning import Job
 
 @dataclass(frozen=True)
 class Auto(Construction):
-    """The best construction for the problem at hand."""
+    """The best construction for the problem at hand. Its weights are positive.
+
+    docs/fitted.md lists the choices, and benchmarks/fitted.py measures them. With `subset`, every point is a row of the
+    input.
+    """
+
+    subset: bool = False
 
     def construct(self, job: Job, size: int | None, eps: float | None) -> Points:
-        return _best(job.problem).construct(job, size, eps)
+        options = {"subset": True} if self.subset else {}
+        return CONSTRUCTIONS.create(self._choice(job.problem, size), **options).construct(job, size, eps)
 
     def sized(self, job: Job, size: int) -> Points:
         return self.construct(job, size, None)
 
-
-def _best(problem: Problem) -> Construction:
-    if problem.d == 1 and problem.z == 1:
-        return CONSTRUCTIONS.create("minimum_link" if problem.k == 1 else "buckets")
-    return CONSTRUCTIONS.create("centroids")
+    def _choice(self, problem: Problem, size: int | None) -> str:
+        d, k, z = problem.d, problem.k, problem.z
+        if d == k == z == 1:
+            return "minimum_link"
+        if self.subset or k == 1:
+            return "fitted"
+        if d == 1 and z in (1, 2):
+            return "buckets"
+        if size is None:
+            # Past this, the proof is the cost of moving the input onto the summary, and centroids make that least.
+            return "fitted" if k * d <= 4 else "centroids"
+        return "fitted"

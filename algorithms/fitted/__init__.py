@@ -1,0 +1,69 @@
+"""Summaries fitted against an adversary."""
+
+from dataclasses import dataclass
+
+from corebound import tuning
+from corebound.algorithms._cells import Partition
+from corebound.algorithms.fitted.moments import exact_subset, two_points
+from corebound.algorithms.fitted.training import Trainer
+from corebound.algorithms.fitted.tube import Tube
+from corebound.algorithms.minimum_link import MinimumLink
+from corebound.methods import Construction
+from corebound.points import Points
+from corebound.problem import Problem
+from corebound.tuning import Job
+
+_SLACK = 0.15  # Each size tried costs a fit and a proof, so sizes this close are not told apart.
+
+
+@dataclass(frozen=True)
+class Fitted(Construction):
+    """Places and weights optimised against an adversary's worst queries: the smallest error for the size.
+
+    Weights are positive and keep their total. With `subset`, every point is a row of the input. For k=1, z=2 the
+    summary is exact, with two points or d + 2 rows. On the line with z=1 it threads a tube around the cost. Otherwise
+    it is trained in rounds, as docs/fitted.md explains, with no guarantee but the proof that `eps` asks for. Time is
+    linear in n and in the size.
+    """
+
+    subset: bool = False
+
+    def sized(self, job: Job, size: int) -> Points:
+        problem = job.problem
+        if (problem.k, problem.z) == (1, 2) and size >= (problem.d + 2 if self.subset else 2):
+            return exact_subset(problem.points) if self.subset else two_points(problem.points)
+        if problem.d != 1 or problem.z != 1:
+            return Trainer(job, size, self.subset).fit()
+        if problem.k == 1 and size > 1:
+            return MinimumLink(subset=self.subset).sized(job, size)
+        tube = Tube(job, self.subset)
+        return tuning.finest_within(size, lambda fineness: tube.within(1 / fineness))
+
+    def proved(self, job: Job, eps: float) -> Points:
+        problem, points = job.problem, job.problem.points
+        if (problem.k, problem.z) == (1, 2):
+            # Far from the origin two new points round too much, but rows of the input do not round at all.
+            for make in (exact_subset,) if self.subset else (two_points, exact_subset):
+                if (proof := job.check(summary := make(points), eps)).upper <= eps:
+                    return summary.labelled(proof=proof)
+            return tuning.whole_input(job, eps)
+        if problem.d == problem.z == problem.k == 1:
+            return MinimumLink(subset=self.subset).proved(job, eps)
+        if problem.d == problem.z == 1:
+            tube = Tube(job, self.subset)
+            return tuning.smallest_proved(job, eps, lambda fineness: tube.within(1 / fineness), 1 / eps, 1.0)
+
+        def trained(fineness: float) -> Points:
+            size = max(1, round(fineness))
+            return Trainer(job, size, self.subset).fit(job.deadline) if points.exceeds(size) else points.distinct()
+
+        exponent = problem.d / (problem.d + 1)
+        return tuning.smallest_proved(job, eps, trained, _likely_size(problem, eps, exponent), exponent, _SLACK)
+
+
+def _likely_size(problem: Problem, eps: float, exponent: float) -> float:
+    """A fit's error is about 0.4 k^2 times the cost of one of its cells, relative to that of a single centre."""
+    partition = Partition(problem.points, problem.z)
+    cells = partition.grown(64)
+    error = 0.4 * problem.k**2 * cells.costs.mean() / (partition.root.costs[0] + 1e-300)
+    return float(max(len(cells) * (error / eps) ** exponent, 2 * problem.k))

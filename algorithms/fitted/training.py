@@ -1,0 +1,140 @@
+"""Fits a summary in rounds: a descent flattens its errors on a pool of queries, and the opponent adds new peaks."""
+
+import math
+from dataclasses import dataclass
+from importlib import import_module
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from corebound.algorithms._cells import Cells, Partition
+from corebound.algorithms.fitted.costs import Costs, costs_of
+from corebound.algorithms.fitted.descent import descend, preconditioner
+from corebound.algorithms.fitted.objective import Objective
+from corebound.algorithms.fitted.opponent import Opponent, Target, spacings
+from corebound.algorithms.fitted.snapping import Snapper
+from corebound.checks import Floats, Ints
+from corebound.points import Points
+from corebound.solvers.ascent import unit_vectors
+from corebound.solvers.tiles import in_chunks
+from corebound.tuning import Job
+
+_BLOCK = 320  # Points fitted together. A block's time grows with their square.
+_ROUGH, _FINE = 6, 32  # Cells in the two stand-ins for the input, for each point of the summary.
+_SNAPPED = (0.15, 0.3, 0.5, 0.7, 0.85, 1, 1)  # The share of a subset that is in place in each further round.
+_DAMPING = 30
+_SKETCH_ENTRIES = 2**23
+_NEGLIGIBLE = 1e-120  # A cost, in the frame, whose errors would underflow when squared.
+
+
+@dataclass(frozen=True)
+class _Schedule:
+    """The work of one fit. It is counted and not timed, so a seed gives one result. Queries are counted per point."""
+
+    powers: tuple[int, ...]  # The norm that each round minimises.
+    evaluations: int
+    pool: float
+    draws: float
+    peaks: float
+
+    @classmethod
+    def of(cls, k: int, d: int) -> "_Schedule":
+        thrift = min(1, (8 / d) ** 0.5)
+        if k <= 2:
+            powers = (2, 4, 8, 8, 16, 16, 32, 32) if k == 1 else (4, 4, 8, 8, 8, 8, 16, 16)
+            pool = 16 * k
+            if thrift < 0.6:
+                return cls(powers[::2], max(6, round(36 * thrift)), pool / 2, pool * k / 2, 1)
+            return cls(powers, round(30 * thrift), pool, pool * k, 1.5)
+        # With more centres the peaks are too many to chase: that overfits. A low norm on a large pool lowers them all.
+        pool = max(96 * min(1, 5 / k) * thrift**2, 4)
+        return cls((3, 3, 4), max(8, round(36 * thrift)), pool, 4 * pool, 0.25)
+
+
+class Trainer:
+    """Fits summaries of one size. A large one is fitted in blocks, each to its own part of the input."""
+
+    def __init__(self, job: Job, size: int, subset: bool) -> None:
+        self.job, self.subset, self.k, self.z = job, subset, job.problem.k, job.problem.z
+        self.schedule, self.rng = _Schedule.of(self.k, job.problem.d), job.rng()
+        self.partition = partition = Partition(job.problem.points, self.z)
+        self.whole = self._stand_in(partition.grown(min(size, max(128, 4 * self.k)), self._worth), self.rng)
+        self.cost = float(partition.grown(size, self._worth).costs.sum())
+        self.blocks = partition.blocks(_BLOCK)
+        self.rough = partition.grown(_ROUGH * size, self._worth)
+        self.fine = partition.grown(max(_FINE * size, 1024), self._worth)
+
+    def fit(self, deadline: float = math.inf) -> Points:
+        """The summary. Raises `TimeoutError` past the deadline."""
+        jobs = list(zip(self.blocks, self.rng.spawn(len(self.blocks)), strict=True))
+        import_module("scipy.linalg")  # The limit holds only for libraries that are loaded.
+        with threadpool_limits(1):  # Rounding must not depend on the number of threads.
+            parts = list(in_chunks(lambda one: self._fit_block(*jobs[one.start]), len(jobs), math.inf, deadline))
+        places, masses = map(np.concatenate, zip(*parts, strict=True))
+        if self.subset:
+            return self.job.problem.points.take(
+                self.partition.rows[places], masses / masses.sum() * self.partition.total
+            )
+        return self.partition.summary(places, masses)
+
+    def _worth(self, cells: Cells) -> Floats:
+        """A single centre that suffers from a distant cell is itself distant, so its high cost hides the error."""
+        if self.k > 1:
+            return cells.costs
+        root = self.partition.root
+        beyond = np.maximum(np.linalg.norm(cells.means - root.means, axis=1) - np.sqrt(cells.variances), 0)
+        worth: Floats = cells.costs / (np.hypot(root.costs ** (1 / self.z), beyond) ** self.z + 1e-300)
+        return worth
+
+    def _stand_in(self, cells: Cells, rng: np.random.Generator) -> Costs:
+        return costs_of(*self.partition.pairs(cells, rng), self.z)
+
+    def _fit_block(self, block: Cells, rng: np.random.Generator) -> tuple[Floats | Ints, Floats]:
+        """Coordinates, or for a subset indices into the partition, and masses."""
+        size, plan, fine = len(block), self.schedule, self.fine.within(block)
+        snapper = Snapper(self.partition, fine, size) if self.subset else None
+        if block.costs.sum() < _NEGLIGIBLE:
+            if snapper is None:
+                return block.means, block.masses
+            snapper.snapped(block.means, block.masses, 1)
+            return snapper.places, block.masses
+        stand_ins = (self._stand_in(cells, rng) for cells in (fine, self.rough.within(block)))
+        home = (block.means, spacings(block.means), 1 / len(self.blocks)) if self.k == 1 < len(self.blocks) else None
+        target = Target(next(stand_ins), next(stand_ins), self.whole, self.k, self.cost / 100, home)
+        summary, scale = costs_of(self._start(block, rng), block.masses, self.z), max(size, 48)
+        opponent = Opponent(target, summary, round(plan.pool * scale), round(plan.draws * scale), rng)
+        for power in plan.powers:
+            summary = self._round(opponent, summary, block, spacings(summary.coords), power)
+        if snapper is None:
+            means = costs_of(block.means, block.masses, self.z)
+            best = min(summary, means, key=opponent.worst)
+            return best.coords, best.weights
+        for share in _SNAPPED:
+            summary = costs_of(snapper.snapped(summary.coords, summary.weights, share), summary.weights, self.z)
+            reach = spacings(summary.coords) * (snapper.places < 0)
+            summary = self._round(
+                opponent, summary, block, reach, plan.powers[-1 if share == 1 else len(plan.powers) // 2]
+            )
+        return snapper.places, summary.weights
+
+    def _start(self, block: Cells, rng: np.random.Generator) -> Floats:
+        """Means lie too far in, the more so in many dimensions. These keep each cell's distance from the middle."""
+        partition, middle = self.partition, self.partition.root.means
+        radii = partition.radii(block)
+        lost = np.sqrt(block.masses @ radii**2 / block.masses.sum() / partition.root.variances)
+        headings = unit_vectors(block.means - middle + lost * partition.offsets(block, rng))
+        coords: Floats = middle + headings * np.hypot(np.linalg.norm(block.means - middle, axis=1), radii)[:, None]
+        return np.where(radii[:, None] > 0, coords, block.means)
+
+    def _round(self, opponent: Opponent, summary: Costs, block: Cells, reach: Floats, power: int) -> Costs:
+        objective, size = Objective(opponent.target, opponent.pool, summary, reach, power), len(block)
+        rows = min(size + 64, max(8, _SKETCH_ENTRIES // objective.units.size))
+        sketch, emphasis = objective.sketch(rows, opponent.rng)
+        # A change of 1 in one variable moves the errors near it by about the relative cost of a cell. While errors are
+        # far above that, steps are long and the linear model is poor, so the damping is higher.
+        local = block.costs.mean() / np.median(opponent.pool.scales)
+        error = np.abs(opponent.pool.errors(summary)).max()
+        invert = preconditioner(sketch, _DAMPING * emphasis / size * local**0.5 * error**1.5)
+        summary = objective.summary(descend(objective, invert, objective.units.size, self.schedule.evaluations))
+        opponent.attack(summary, round(self.schedule.peaks * max(size, 32)))
+        return summary
