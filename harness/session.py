@@ -34,6 +34,8 @@ def run_experiments(experiments: list[Experiment]) -> int:
         print(f"Report: {page}")
         if any(experiment.tracking for experiment in experiments):
             print(f"MLflow: corebound ui {shlex.quote(str(output))}")
+    if any(step.skipped for step in steps) and all(plan.name != "compare" for plan in plans):
+        print("experiment=compare tries every method that applies.")
     if failed := [step for step in steps if step.failed]:
         print(f"{len(failed)} of {len(steps)} measurements failed; the same command retries them", file=sys.stderr)
     return 1 if failed else 0

@@ -16,7 +16,7 @@ from corebound.harness.outputs.series import CLOSED, LOWER_ONLY, OPEN, Series, g
 
 _MAX_PANELS, _MAX_CURVES = 16, 16  # Past these a figure cannot be read. The tables hold everything.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#8c564b", "#999933"]
-_MARKERS = "osDP^Xv"
+_MARKERS = "osD^vp<>"
 _AXES = {"eps": "achieved ε", "size": "size", "size*eps": "size · achieved ε", "d": "dimension d", "k": "centres k"}
 _STYLE: Any = {
     "font.size": 9,
@@ -32,10 +32,9 @@ _STYLE: Any = {
 def draw_plots(title: str, found: list[Series]) -> Iterator[tuple[str, bytes]]:
     """The name and content of each plot's PNG and PDF file."""
     drawable = [series for series in tightest(found) if series.informative]
-    identities = list(dict.fromkeys(map(_identity, drawable)))
     with matplotlib.rc_context(_STYLE):
         for group in grouped(drawable, lambda series: series.curve.style.plot):
-            figure = _figure(title, group, identities)
+            figure = _figure(title, group)
             for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
                 buffer = io.BytesIO()
                 figure.savefig(buffer, format=suffix, dpi=130, metadata=metadata)
@@ -43,7 +42,8 @@ def draw_plots(title: str, found: list[Series]) -> Iterator[tuple[str, bytes]]:
                 yield f"{group[0].curve.style.plot}.{suffix}", buffer.getvalue()
 
 
-def _figure(title: str, group: list[Series], identities: list[str]) -> Figure:
+def _figure(title: str, group: list[Series]) -> Figure:
+    identities = list(dict.fromkeys(map(_identity, group)))
     panels = grouped(group, lambda series: (_panel_title(series), series.curve.style.x, series.curve.style.y))
     shown = panels[:_MAX_PANELS]
     columns = len(shown) if len(shown) <= 3 else 2 if len(shown) == 4 else 3 if len(shown) <= 9 else 4

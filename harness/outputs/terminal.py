@@ -20,12 +20,16 @@ def print_table(title: str, rows: list[tables.Row], most: int | None = _MOST_ROW
         return
     if len(cells) < len(rows):
         title += f" (the first {len(cells)} of {len(rows)} rows)"
+    # What every row of a long table has in common is said once, so that the rest fits a narrow terminal.
+    same = {key: text for key, text in cells[0].items() if len(cells) > 3 and all(row[key] == text for row in cells)}
+    notes = ["; ".join(f"{key}: {text}" for key, text in same.items() if text)]
+    cells = [{key: text for key, text in row.items() if key not in same} for row in cells]
     columns = [Column(heading, overflow="fold") for heading in cells[0]]
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for row in cells:
         table.add_row(*map(Text, row.values()))
     console = Console(width=None if sys.stdout.isatty() else 1000)
-    console.print(Text(title, style="bold"), table, "", sep="\n")
+    console.print(Text(title, style="bold"), *map(Text, filter(None, notes)), table, "", sep="\n")
 
 
 def print_results(plan: Plan, found: list[Series]) -> None:

@@ -33,10 +33,9 @@ def exponents(found: list[Series]) -> list[Row]:
         {
             "curve": row["curve"],
             "law": row["law"],
-            "measured a": None if row["exponent"] is None else f"{row['exponent']:.2f}",
+            "a": None if row["exponent"] is None else f"{row['exponent']:.2f}",
             "95% interval": None if row["low"] is None else f"{row['low']:.2f} to {row['high']:.2f}",
             "predicted": row["predicted"],
-            "points": row["points"],
             "eps is": row["intervals"],
         }
         for row in fits(tightest(found))

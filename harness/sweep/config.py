@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ from omegaconf.errors import OmegaConfBaseException
 import corebound.conf
 from corebound.errors import InputError
 from corebound.harness.sweep.methods import built_in_names
-from corebound.harness.sweep.plan import GROUPS, Settings
+from corebound.harness.sweep.plan import GROUPS, MAX_STEPS, Settings
 
 CONF = Path(corebound.conf.__file__).parent
 _OF_EXPERIMENT = ("name", "title", "about", "output", "tracking", "parts", "curves")
@@ -135,22 +136,24 @@ def _split(words: list[str], multirun: bool) -> tuple[dict[str, list[Any]], list
         elif not equals and not word.startswith("~"):
             raise InputError(f"{word!r} is not of the form setting=value; give a data file with --data")
         try:
-            override = parser.parse_override(word)
-        except HydraException as error:
+            (override,) = parser.parse_overrides([word])
+        except HydraException:
             raise InputError(
-                f"cannot read {word}: {error}. Quote a value with signs in it, as key='\"value\"'"
+                f"""Hydra cannot read {word}; quote a value that has signs in it: {key}='"..."'"""
             ) from None
         key = override.key_or_group
         if key.startswith(("hydra.", "hydra/")) or key in _OF_EXPERIMENT:
             overrides.append(word)
-        elif key != "experiment" and not check_setting(key):
+        elif key != "experiment" and not _is_setting(key):
             raise unknown("setting", key, [*_config_defaults(), "experiment"])
         elif not override.is_sweep_override():
             changes[key] = [None if override.is_delete() else override.value()]
-        elif multirun:
-            changes[key] = [parser.parse_override(f"{key}={one}").value() for one in override.sweep_string_iterator()]
-        else:
+        elif not multirun:
             raise InputError(f"{word} is a sweep: add -m, or write a list as {key}=[a,b]")
+        elif override.is_range_sweep():
+            changes[key] = list(islice(override.sweep_iterator(), MAX_STEPS + 1))  # Enough to be refused.
+        else:
+            changes[key] = [parser.parse_override(f"{key}={one}").value() for one in override.sweep_string_iterator()]
     return changes, overrides
 
 
@@ -175,7 +178,7 @@ def _read(
     if not isinstance(blocks, list) or not blocks or not all(isinstance(block, dict) for block in blocks):
         raise InputError("curves must be a list of blocks of settings")
     for key in (key for settings in (base, *blocks) for key in settings):
-        if not check_setting(key):
+        if not _is_setting(key):
             raise unknown("setting", key, list(_config_defaults()))
     swept, _ = _split([f"{key}={value}" for key, value in (config.hydra.sweeper.get("params") or {}).items()], True)
     name = file_name("name", config.name or choice)
@@ -200,7 +203,7 @@ def _config_defaults() -> Settings:
     return {key: value for key, value in settings.items() if key not in ("defaults", "hydra")}
 
 
-def check_setting(key: Any) -> bool:
+def _is_setting(key: Any) -> bool:
     """Whether a curve has this setting. A method's options are checked by the method."""
     root, dot, _ = str(key).partition(".")
     return root in GROUPS if dot else key in _config_defaults() and key not in _OF_EXPERIMENT
@@ -224,7 +227,15 @@ def resolve(settings: Settings) -> Settings:
     """The settings with every `${...}` worked out."""
     if "${" not in json.dumps(settings):
         return settings
-    resolved: Any = OmegaConf.to_container(OmegaConf.create(settings), resolve=True)
+    # OmegaConf is slow, so it gets only the ties and what they mention, which many steps have in common.
+    ties = json.dumps({key: value for key, value in settings.items() if "${" in json.dumps(value)})
+    involved = {key: value for key, value in settings.items() if re.search(rf"\b{key}\b", ties)}
+    return settings | _resolve(json.dumps(involved))
+
+
+@cache
+def _resolve(text: str) -> Settings:
+    resolved: Any = OmegaConf.to_container(OmegaConf.create(json.loads(text)), resolve=True)
     return dict(resolved)
 
 

@@ -1,6 +1,7 @@
 """Expands an experiment's blocks, with the command line's changes, into the settings of single curves."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -8,10 +9,9 @@ from typing import Any
 from corebound.api.own import is_import_path
 from corebound.errors import InputError
 from corebound.harness.sweep import config, methods
-from corebound.harness.sweep.plan import GOALS, GROUPS, SIZE_BOUND, Settings
+from corebound.harness.sweep.plan import GOALS, GROUPS, MAX_STEPS, SIZE_BOUND, Settings
 
 _DEFAULT_SIZES = [16, 64, 256, 1024]
-_MAX_STEPS = 1_000_000
 
 
 class Grid:
@@ -37,11 +37,8 @@ class Grid:
             along = block["along"][0] or [*goals, "size"][0]
             if along in (*GROUPS, "seed") or block.get(along, [None]) == [None]:
                 raise InputError(f"along must name a numeric setting that has values, other than seed: not {along!r}")
-            size = 1
-            for values in block.values():
-                size *= len(values)
-            if (count := count + size) > _MAX_STEPS:
-                raise InputError(f"the sweep has more than the limit of {_MAX_STEPS:,} measurements")
+            if (count := count + math.prod(map(len, block.values()))) > MAX_STEPS:
+                raise InputError(f"the sweep has more than the limit of {MAX_STEPS:,} measurements")
             axes = {key: values for key, values in block.items() if key not in (along, "seed")}
             for chosen in itertools.product(*axes.values()):
                 yield self._nested(dict(zip(axes, chosen, strict=True)) | {"along": along}), block[along], block["seed"]

@@ -6,6 +6,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -142,6 +143,9 @@ class Bench:
         asked = {key: settings[key] for key in ("k", "z", "gap", "time_limit", "seed")}
         asked["adversary"] = self.method("adversary", settings)
         proof, seconds = _timed(lambda: cb.certify(points, summary, **asked), settings["time_limit"])
+        if proof.stopped == "gap" and summary.proof is not None and summary.proof.upper < proof.upper:
+            # The gap alone could leave `upper` just above the eps that was asked for, and that the build has proved.
+            proof = replace(proof, upper=summary.proof.upper, proved_by=summary.proof.proved_by)
         return summary, vars(proof) | {
             "certify_seconds": seconds,
             "build_seconds": build_seconds,

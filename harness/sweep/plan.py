@@ -13,6 +13,7 @@ from corebound.harness.sweep.records import FORMAT, record_path, require_format
 
 Settings = dict[str, Any]
 
+MAX_STEPS = 1_000_000
 GROUPS = ("instance", "construction", "adversary")
 GOALS = ("size", "eps", "nominal_eps")
 SPEEDUPS = ("query_speedup", "solve_speedup")  # Timed only for a curve that draws one.

@@ -67,6 +67,7 @@ def test_sweeps_multiply_curves_but_seeds_repeat_within_one():
     assert sorted((named(curve, "construction"), curve.settings["k"], len(curve.steps)) for curve in found) == [
         (name, k, 9) for name in ("buckets", "uniform") for k in (1, 2)
     ]
+    assert [named(curve, "construction") for curve in curves(*SMALL, "construction=glob(uni*)")] == ["uniform"]
     assert [plan.name for plan in plans("experiment=curve,line_separation")] == ["curve", "line_separation"]
 
 
@@ -135,7 +136,7 @@ def test_a_users_files_compose_as_hydras_do():
         (["--data", "absent.csv"], "absent.csv"),
         (["--config-dir", "absent"], "does not exist"),
         (["hydra/launcher=none"], "hydra/launcher"),
-        (["-m", "seed=range(2000)", "k=range(1,2000)"], "limit"),
+        (["-m", "seed=range(10000000000)"], "limit"),
     ],
 )
 def test_mistakes_get_a_short_error_before_anything_is_written(run, capsys, words, cause):
