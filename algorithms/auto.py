@@ -37,4 +37,4 @@ class Auto(Construction):
         if size is None:
             # Past this, the proof is the cost of moving the input onto the summary, and centroids make that least.
             return "fitted" if k * d <= 4 else "centroids"
-        return "fitted"
+        return "fitted" if size >= 3 * k else "centroids"

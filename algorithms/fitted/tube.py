@@ -74,7 +74,7 @@ def _widths(partition: Partition, knots: Floats, k: int, rng: np.random.Generato
     cells = partition.grown(_CELLS)
     landscape = Landscape(*partition.pairs(cells, rng), 1)
     # Half the queries are the cheapest of many, since those bind.
-    queries = np.sort(cells.means[rng.integers(len(cells), size=(k * k * _QUERIES // 4, k))], axis=1)
+    queries = np.sort(cells.means[rng.integers(len(cells), size=(max(k * k // 4, 1) * _QUERIES, k))], axis=1)
     costs = landscape.costs(queries) + cells.costs.sum() + 1e-280
     kept = np.append(np.arange(_QUERIES // 2), np.argsort(costs)[: _QUERIES // 2])
     centres, costs = queries[kept, :, 0], costs[kept]

@@ -11,7 +11,7 @@ instance.n: 4096
 construction: [discrepancy, sensitivity, uniform]
 adversary: gradient
 size: [32, 64, 128, 256, 512]
-seed: [0, 1, 2, 3, 4]
+seed: [0, 1, 2, 3]
 gap: 0.05
 panel: Gaussian, d = ${instance.d}
 guides: {ε^-1: 1, ε^-2: 2}

@@ -73,6 +73,8 @@ def cluster(workers: int | None, scheduler: str | None) -> Iterator[None]:
     from distributed import Client, KilledWorker, LocalCluster
     from distributed.client import FutureCancelledError
 
+    if scheduler == "":
+        raise InputError("the scheduler's address is empty")
     with ExitStack() as stack:
         address = scheduler or stack.enter_context(
             LocalCluster(

@@ -18,6 +18,7 @@ from corebound.certificate import Budget
 from corebound.problem import Problem
 
 PLACINGS = [(1, 0), (1, 1e9), (1e-100, 0), (1e100, 0)]
+exact = np.vectorize(Fraction, otypes=[object])
 
 
 @st.composite
@@ -36,7 +37,6 @@ def bound(adversary, points, summary, k, z, **budget):
 
 def proves_one_mean(points, summary, upper):
     """Whether |cost(summary) - cost(input)| <= upper * cost(input) for k=1, z=2, in exact arithmetic."""
-    exact = np.vectorize(Fraction, otypes=[object])
     coords = exact(np.vstack([points.coords, summary.coords]))
     for sign in (1, -1):
         weights = np.append(exact(points.weights) * (Fraction(upper) + sign), -sign * exact(summary.weights))
@@ -93,6 +93,18 @@ def test_no_search_beats_energy(pair, z):
     assert worst_found(*pair, 1, z, np.random.default_rng(0), steps=30) <= bound(Energy, *pair, 1, z) < math.inf
 
 
+@pytest.mark.parametrize("n", [5, 6, 7, 8, 9, 10, 11, 12, 1100])
+def test_the_sums_of_energy_enclose_their_exact_values(n):
+    rng = np.random.default_rng(n)
+    coords, weights = rng.standard_normal((n, 1)), rng.random(n)
+    x, w = exact(coords[:, 0]), exact(weights)
+    pairs = 2 * (w.sum() * (w @ (x * x)) - (w @ x) ** 2)
+    sums, whole = energy._Sums(Problem(cb.Points(coords), 1, 2), n, math.inf), energy._Set(coords, weights)
+    low, high = sums.span(sums.within(whole))
+    assert pairs * (1 - 1e-11) < low <= pairs <= high < pairs * (1 + 1e-11)
+    assert pairs * (1 - 1e-11) < sums.blockwise(whole, n) <= pairs
+
+
 @pytest.mark.parametrize("uneven", [0, 2])
 def test_energy_in_blocks_is_valid_and_little_looser(monkeypatch, uneven):
     rng = np.random.default_rng(1)
@@ -133,6 +145,16 @@ def test_transport_pays_for_what_its_plan_leaves(monkeypatch, z):
     assert errors(points, summary, np.zeros((1, 1, 2)), z) <= bound(Transport, points, summary, 1, z) < math.inf
 
 
+def test_transport_counts_the_mass_that_rounding_leaves_behind():
+    rng = np.random.default_rng(4)
+    excess = np.append(-rng.random(60), 20 * rng.random(3))
+    sources, targets, moved, _ = transport._plan(rng.standard_normal((63, 2)), excess, math.inf)
+    left = exact(excess)
+    np.add.at(left, sources, exact(moved))
+    np.subtract.at(left, targets, exact(moved))
+    assert (abs(left) <= exact(transport._unplanned(excess, sources, targets, moved))).all()
+
+
 def test_bounds_out_of_time_are_wider_and_never_wrong():
     rng = np.random.default_rng(2)
     points = cb.Points(rng.standard_normal((30_000, 3)))
@@ -154,12 +176,12 @@ def test_a_slanted_line_is_bounded_by_no_less_than_its_exact_error(kind, k, z):
         for s in (points, awkward_summary(rng, kind, points, 12))
     ]
     plane = [cb.Points(each.coords * [3, 4] + [7, -2], each.weights) for each in line]
-    exact = cb.certify(*line, k, z, gap=1e-6)
-    assert exact.stopped == "gap"
+    on_line = cb.certify(*line, k, z, gap=1e-6)
+    assert on_line.stopped == "gap"
     for name in ["transport"] + ["energy", "auto"] * (k == 1):
         proof = cb.certify(*plane, k, z, name)
-        assert proof.upper >= exact.lower
-        assert proof.lower >= 0.95 * exact.upper
+        assert proof.upper >= on_line.lower
+        assert proof.lower >= 0.95 * on_line.upper
 
 
 @pytest.mark.parametrize("name", ["spectral", "energy", "transport", "gradient", "sampled"])

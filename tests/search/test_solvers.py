@@ -132,6 +132,12 @@ def test_the_floor_is_tight_on_two_points_and_never_rounds_past_it(z):
         assert 0.95 * half < radius_floor(problem) < half
 
 
+def test_the_floor_counts_no_point_twice():
+    # Two heavy points make nearly all of the optimum, and each group that held both would prove that much.
+    points = cb.Points([-1, 1, *np.linspace(-1e-3, 1e-3, 198)], [1e6, 1e6] + [1] * 198)
+    assert 0.9 * 2e6 < optimum_floor(Problem(points, 1, 2)) < 2e6 + 1
+
+
 def test_the_floor_stays_close_on_a_large_input():
     points = cb.Points(np.random.default_rng(6).standard_normal((50_000, 3)))
     assert 0.9 < optimum_floor(Problem(points, 1, 2)) / cb.solve(points, 1, 2).cost < 1

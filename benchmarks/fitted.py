@@ -1,0 +1,83 @@
+"""`fitted` against our own baselines, and the choices that `auto` makes: `python -m benchmarks.fitted [OUT.csv]`."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+import corebound as cb
+from benchmarks.common import Figure, publish, reference_sets, seconds
+
+_MILLION = """
+import re, numpy, corebound
+corebound.build(numpy.random.default_rng(0).standard_normal((10**6, 3)), "fitted", size=256)
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+def gain(coords: np.ndarray, size: int, k: int, z: float = 1, baseline: str = "centroids") -> float:
+    """The baseline's error over that of `fitted`, each the worst that `gradient` finds with two fresh seeds."""
+    points = cb.Points(coords)
+
+    def worst(method: str) -> float:
+        summary = cb.build(points, method, k, z, size)
+        return max(cb.certify(points, summary, k, z, "gradient", seed=seed).lower for seed in (1, 2))
+
+    return worst(baseline) / worst("fitted")
+
+
+def several_centres() -> Iterator[Figure]:
+    for name in ("gauss2", "cities-lonlat"):
+        for k, target in ((2, 3), (5, 2)):
+            ratio = gain(reference_sets()[name], 256, k)
+            yield Figure(f"{name}, k={k}, size 256: error of centroids / fitted", ratio, at_least=target)
+
+
+def line() -> Iterator[Figure]:
+    rng, n = np.random.default_rng(0), 65536
+    sets = {
+        "gaussian": rng.standard_normal(n),
+        "lognormal": rng.lognormal(size=n),
+        "student-t2": rng.standard_t(2, n),
+        "two gaussians": rng.standard_normal(n) + 8 * rng.integers(2, size=n),
+        "uniform": rng.random(n),
+        "longitudes": reference_sets()["cities-lonlat"][:, 0],
+    }
+    for name, coords in sets.items():
+        for eps in (1e-3, 1e-4):
+            fitted, buckets = (cb.build(coords, method, k=2, eps=eps).n for method in ("fitted", "buckets"))
+            yield Figure(f"line, {name}, k=2, proved eps={eps:g}: size of fitted / buckets", fitted / buckets, 0.8)
+
+
+def choices() -> Iterator[Figure]:
+    """Above 1, `fitted` is the better choice."""
+    rng = np.random.default_rng(1)
+    shapes = [(2, 1, 3), (2, 3, 2), (2, 10, 1), (2, 20, 1), (2, 40, 1), (8, 1, 1), (30, 1, 1), (30, 3, 2), (784, 1, 1)]
+    for d, k, z in shapes:
+        ratio = gain(rng.standard_normal((4096, d)), 64, k, z)
+        yield Figure(f"gaussian, d={d}, k={k}, z={z}, size 64: error of centroids / fitted", ratio)
+    ratio = gain(rng.standard_normal(4096), 64, 2, 2, "buckets")
+    yield Figure("gaussian, d=1, k=2, z=2, size 64: error of buckets / fitted", ratio)
+
+
+def scale() -> Iterator[Figure]:
+    peak = subprocess.run([sys.executable, "-c", _MILLION], check=True, capture_output=True, text=True).stdout
+    yield Figure("a million points, d=3, size 256: peak memory of the process, GB", int(peak) / 2**20, at_most=1)
+    coords = np.random.default_rng(0).standard_normal((10**6, 3))
+
+    def cpu(n: int, size: int, method: str = "fitted") -> float:
+        return seconds(lambda: cb.build(coords[:n], method, size=size), 1, time.process_time)
+
+    usual = cpu(65536, 256)
+    yield Figure("CPU time of fitted at n=1,000,000 / at n=65,536", cpu(10**6, 256) / usual)
+    yield Figure("CPU time of fitted at size 2,560 / at size 256", cpu(65536, 2560) / usual)
+    yield Figure("CPU time of centroids / fitted", cpu(65536, 256, "centroids") / usual)
+    for subset in (False, True):
+        exact = cb.build(coords, z=2, eps=1e-9, subset=subset)
+        yield Figure(f"a million points, d=3, k=1, z=2, subset={subset}: size for a proved eps=1e-9", exact.n, 5)
+
+
+if __name__ == "__main__":
+    publish(figure for part in (several_centres, line, choices, scale) for figure in part())
