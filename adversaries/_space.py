@@ -37,12 +37,12 @@ class Frame:
 
     def inward(self, coords: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return np.ldexp(coords - np.array(self.shift), -self.length)
+            return np.asarray(np.ldexp(coords - np.array(self.shift), -self.length))
 
     def outward(self, coords: Floats) -> Floats:
         """The nearest finite point in the caller's units."""
         with np.errstate(over="ignore"):
-            return np.clip(np.ldexp(coords, self.length) + np.array(self.shift), -1e308, 1e308)
+            return np.asarray(np.clip(np.ldexp(coords, self.length) + np.array(self.shift), -1e308, 1e308))
 
 
 class Cloud:

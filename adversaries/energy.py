@@ -131,5 +131,5 @@ def _farthest_root(spread: Fraction, between: tuple[Fraction, Fraction], own: Fr
         middle, width = units * cross / spread, units**2 * (cross**2 - spread * own) / spread**2
         if max(abs(middle), width) > 1e300:
             return math.inf
-        upper = max(upper, float(abs(middle - 1)) + math.sqrt(max(float(max(width, 0)), 1e-300)))
+        upper = max(upper, float(abs(middle - 1)) + math.sqrt(max(float(max(width, Fraction(0))), 1e-300)))
     return upper * (1 + 8 * ROUNDOFF)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from corebound.api.building import build as build
     from corebound.api.certifying import certify as certify
-    from corebound.api.sensitivities import sensitivities as sensitivities
     from corebound.api.guaranteeing import guarantee as guarantee
+    from corebound.api.sensitivities import sensitivities as sensitivities
     from corebound.api.size_bound import size_lower_bound as size_lower_bound
     from corebound.api.solving import solve as solve
     from corebound.api.streaming import Stream as Stream

@@ -1,11 +1,11 @@
 """What an adversary is asked, what it finds, and the certificate that a caller gets."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from corebound import clock
 from corebound.checks import Floats
 
 Stop = Literal["gap", "decided", "rounding", "time_limit", "exhausted"]
@@ -55,7 +55,7 @@ class Budget:
     """When an adversary may stop. With `eps`, it need only tell on which side of it the error lies."""
 
     gap: float = 0.01
-    deadline: float = math.inf  # On the clock of time.monotonic.
+    deadline: float = math.inf  # As told by `clock.now`.
     seed: int = 0
     eps: float | None = None
     report: Callable[[float, float], None] = _silent  # Takes the current lower and upper end.
@@ -73,8 +73,8 @@ class Budget:
     @property
     def remaining(self) -> float:
         """Seconds left."""
-        return self.deadline - time.monotonic()
+        return self.deadline - clock.now()
 
     def share(self, fraction: float) -> "Budget":
         """The same budget with that fraction of the time left."""
-        return replace(self, deadline=time.monotonic() + fraction * self.remaining)
+        return replace(self, deadline=clock.now() + fraction * self.remaining)

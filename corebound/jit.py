@@ -1,7 +1,6 @@
 """The one way to compile a hot loop."""
 
 import hashlib
-import logging
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -10,7 +9,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+
+import corebound.clock  # noqa: F401 (it listens for compilations)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -57,20 +57,3 @@ def _digest(name: str) -> str:
     }
     sources = Path(__file__).read_bytes() + Path(str(module.__file__)).read_bytes()
     return hashlib.sha256(sources + "".join(map(_digest, sorted(callees - {name}))).encode()).hexdigest()[:16]
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Explains the first pause for compilation."""
-
-    done = False
-
-    def on_start(self, started: Any) -> None:
-        if not self.done and started.data["dispatcher"].py_func.__module__.startswith("corebound"):
-            self.done = True
-            logging.getLogger("corebound").warning("corebound: compiling for this machine; later runs reuse the result")
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())

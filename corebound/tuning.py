@@ -1,12 +1,12 @@
 """Searches over a construction's one knob, its fineness, for a size or for a proved error."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from corebound import clock
 from corebound.certificate import Budget, Certificate
 from corebound.errors import UnprovedError, UnsupportedError
 from corebound.points import Points
@@ -25,7 +25,7 @@ class Job:
 
     problem: Problem
     seed: int
-    deadline: float  # On the clock of time.monotonic.
+    deadline: float  # As told by `clock.now`.
     certifier: Certifier
 
     def rng(self) -> np.random.Generator:
@@ -88,7 +88,7 @@ def smallest_proved(
         ratio, least = min(error / eps, 1e6) ** exponent, 1 + max(slack, 0.05)
         close = best is not None and best.n - failed_size <= max(1, slack * best.n)
         spent = passing == fineness and ratio > 1 - slack
-        if close or spent or passing <= failing * (1 + slack / 5) or time.monotonic() >= job.deadline:
+        if close or spent or passing <= failing * (1 + slack / 5) or clock.now() >= job.deadline:
             break
         if passing == math.inf:
             fineness *= min(max(least * ratio, least + 0.25 * step), 16)
@@ -100,7 +100,7 @@ def smallest_proved(
             break
     if best is not None:
         return best
-    if not doubt and (passing < math.inf or time.monotonic() < job.deadline):
+    if not doubt and (passing < math.inf or clock.now() < job.deadline):
         return whole_input(job, eps)
     raise UnprovedError(
         f"no summary could be proved to reach eps={eps:g} in the time allowed{doubt}. "

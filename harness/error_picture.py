@@ -10,20 +10,26 @@ from corebound.adversaries._space import Scene
 from corebound.adversaries.branch_and_bound.bounds import ESTIMATE, Bounder
 from corebound.certificate import Certificate
 from corebound.checks import Floats
-from corebound.errors import UnsupportedError
+from corebound.errors import InputError, UnsupportedError
 from corebound.points import Points
 from corebound.problem import Problem
 
 _NODES = {1: 2000, 2: 200}  # Along each axis.
 _LABEL = "cost on the summary / cost on the input − 1"
-_STAR = {"marker": "*", "s": 260, "color": "gold", "edgecolors": "black", "zorder": 5, "clip_on": False}
+
+
+def require(k: int, d: int, path: str | Path) -> None:
+    """Refuse a picture that cannot be drawn."""
+    if k > 1 or d > 2:
+        raise UnsupportedError(f"the picture of the error needs k=1 and d<=2, not k={k} and d={d}")
+    if Path(path).suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"the picture's name must end in .png, .pdf or .svg, not {str(path)!r}")
 
 
 def draw_error(points: Points, summary: Points, certificate: Certificate, z: float, path: str | Path) -> None:
     """Save the signed error of each centre, with the summary and the witness marked. The suffix sets the format."""
     problem = Problem.checked(points, len(certificate.witness), z)
-    if problem.k > 1 or problem.d > 2:
-        raise UnsupportedError(f"the picture of the error needs k=1 and d<=2, not k={problem.k} and d={problem.d}")
+    require(problem.k, problem.d, path)
     summary, witness = summary.support(), certificate.witness[0]
     low, high = _window(problem.points, witness)
     ticks = list(np.linspace(low, high, _NODES[problem.d]).T)
@@ -45,7 +51,7 @@ def draw_error(points: Points, summary: Points, certificate: Certificate, z: flo
         axes.set_ylabel(names[1], parse_math=False)
         marked = shown[0], shown[1]
     where = ", ".join(f"{value:.4g}" for value in witness) + (")" if (shown == witness).all() else "), past the edge")
-    axes.scatter(*marked, label=f"witness ({where}", **_STAR)
+    axes.plot(*marked, "*", ms=17, mfc="gold", mec="black", zorder=5, clip_on=False, label=f"witness ({where}")
     axes.set_xlim(low[0], high[0])
     proved = f"at most about {certificate.upper:.3g}" if certificate.proved_by else "with no upper bound proved"
     axes.set_title(f"Error of one centre, z={z:g}: the witness has {certificate.lower:.3g}, {proved}")
@@ -91,5 +97,6 @@ def _draw_plane(figure: Figure, axes: Axes, ticks: list[Floats], errors: Floats,
     sizes = 2 + 20 * np.abs(summary.weights) / (np.abs(summary.weights).max() or 1.0)
     for rows, face, label in ((summary.weights >= 0, "black", "summary"), (summary.weights < 0, "white", "negative")):
         if rows.any():
-            axes.scatter(*summary.coords[rows].T, s=sizes[rows], color=face, edgecolors="black", lw=0.4, label=label)
+            x, y = summary.coords[rows].T
+            axes.scatter(x, y, s=sizes[rows], color=face, edgecolors="black", lw=0.4, label=label)
     axes.set_ylim(ticks[1][0], ticks[1][-1])

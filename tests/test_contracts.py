@@ -123,7 +123,7 @@ def test_a_weight_of_two_is_a_repeated_row_and_zero_is_nothing(name, d, k, z):
     ]
     queries = np.random.default_rng(0).standard_t(2, (200, k, d))
     found = max(error_at(cb.Points(coords, weights), summary, query, z) for query in queries)
-    assert 0 < min(proof.lower for proof in proofs)
+    assert min(proof.lower for proof in proofs) > 0
     assert max(found, *(proof.lower for proof in proofs)) <= min(proof.upper for proof in proofs)
 
 

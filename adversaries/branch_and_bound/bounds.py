@@ -6,7 +6,7 @@ import numpy as np
 
 from corebound.adversaries._space import UNDERFLOW, Cloud, Frame, Scene
 from corebound.adversaries.branch_and_bound.enclosure import COARSE, MAGNITUDE, OVER, UNDER, enclose, spread_blame
-from corebound.adversaries.branch_and_bound.series import RATIO, Series, order_for, remainder, series
+from corebound.adversaries.branch_and_bound.series import Series, growth, order_for, remainder, series
 from corebound.adversaries.branch_and_bound.tree import Tree, grow
 from corebound.checks import Floats
 from corebound.jit import ROUNDOFF, inner, kernel
@@ -32,10 +32,10 @@ class Bounder:
             for sign, rows in parts.items()
             if rows.any()
         }
-        # No number passes through more roundings than this, and the terms' moduli exceed the magnitude by at most that.
+        # No number passes through more roundings than this. Planes, and exact squares, grow by at most 2z.
         roundings = 2 * (problem.points.n + len(summary.weights)) + 2 * problem.k * len(self.tables.terms)
         roundings += 8 * (order + math.ceil(z)) * (problem.d + 8) + 256
-        self.allowance = 2 * roundings * ROUNDOFF * max(2 * z, (1 + (z + 2) * RATIO) ** order / (1 + RATIO) ** z)
+        self.allowance = 2 * roundings * ROUNDOFF * max(2 * z, growth(z, order))
 
     def judge(self, centres: Floats, halves: Floats, tolerances: Floats, level: float, relative: float = 0.0) -> Floats:
         """A verdict on each box. Its bound is tightest where it is near `level`."""

@@ -26,8 +26,8 @@ def _power(base: float, exponent: float) -> float:
 
 @inner
 def _smooth(rule: Remainder, r: float, h: float, radius: float, mean: float) -> tuple[float, float]:
-    """The series' remainder for a unit of weight at distance r, or -1 if it cannot be used, and the node's part of it."""
-    if rule.lead == 0 and rule.tail == 0 and r > _NEAREST:
+    """The series' remainder for a unit weight at distance r, or -1 if it cannot be used, and the node's part of it."""
+    if rule.z == rule.order == 2 and r > _NEAREST:
         return 0.0, 0.0
     if h + radius > RATIO * r:
         return -1.0, 0.0
@@ -56,7 +56,7 @@ def _rough(z: float, r: float, move: float, far: float) -> tuple[float, float, f
 
 @inner
 def _hinge(low: float, high: float, deviation: float, mix: bool) -> tuple[float, float]:
-    """A share s, and the most that max(q, 0) - s * q averages, if q's mean is in [low, high] and it deviates so much."""
+    """A share s, and the most that max(q, 0) - s * q averages, for a mean of q in [low, high] and this deviation."""
     at_low = (low + math.sqrt(low * low + deviation * deviation)) / 2
     at_high = (high + math.sqrt(high * high + deviation * deviation)) / 2
     share = min(max((at_high - at_low) / (high - low), 0.0), 1.0) if mix else 0.0

@@ -1,7 +1,6 @@
 """The search: split the boxes whose bound is highest until none is above the level to be proved."""
 
 import math
-import time
 from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from corebound import clock
 from corebound.adversaries._space import FarField, Scene
 from corebound.adversaries.branch_and_bound.bounds import ESTIMATE, LOWER, NOISE, SIDE, TOLERANCE, UPPER, Bounder
 from corebound.certificate import Budget, Finding, Stop
@@ -162,10 +162,10 @@ class Search:
         size = math.ceil(count / tasks)
 
         def task(start: int) -> float:
-            started = time.monotonic()
+            started = clock.now()
             if started < self.budget.deadline:
                 verdicts[start : start + size] = judge(slice(start, start + size))
-            return time.monotonic() - started
+            return clock.now() - started
 
         brief = count * 100 < self.task_size  # Waking the threads would take longer.
         size = count if brief else size

@@ -29,7 +29,7 @@ class Series(NamedTuple):
 
 
 class Remainder(NamedTuple):
-    """With t = |v| / |y| <= RATIO, the series to `order` errs by |y|**z * t**(order + 1) * (lead + tail * t / (1 - t))."""
+    """For t = |v| / |y| <= RATIO, the series errs by |y|**z * t**(order + 1) * (lead + tail * t / (1 - t)) at most."""
 
     z: float
     order: int
@@ -50,6 +50,16 @@ def remainder(z: float, order: int) -> Remainder:
     binomials = np.abs(np.cumprod(np.append(1.0, (z / 2 - j) / (j + 1))))
     bounds = np.convolve(binomials, binomials)[: len(j)] * (1 + 1e-9)
     return Remainder(z, order, float(bounds[order + 1]), float(bounds[order + 2 :].max()))
+
+
+def growth(z: float, order: int) -> float:
+    """Bounds the sum of the moduli of the series' terms, over (|y| + |v|) ** z. It runs their recurrence on moduli."""
+    before, size, total = 0.0, 1.0, 1.0
+    for n in range(1, order + 1):
+        before, size = size, (abs(z - 2 * n + 2) * size + abs(z - n + 2) * before) / n
+        t = min(n / (z - n), RATIO) if n < z else RATIO  # Where t**n / (1 + t)**z is greatest.
+        total += size * t**n / (1 + t) ** z
+    return total
 
 
 @lru_cache(maxsize=32)

@@ -1,10 +1,10 @@
 """The branch-and-bound loop over both signs of the error."""
 
 import math
-import time
 
 import numpy as np
 
+from corebound import clock
 from corebound.adversaries._duel import FAR
 from corebound.adversaries._record import Record
 from corebound.adversaries.chain.claim import Claim
@@ -62,13 +62,13 @@ class Search(Record):
         while self.fronts:
             if budget.settled(self.lower, math.inf):
                 return self.finding(math.inf, "decided")
-            started, lower = time.monotonic(), self.lower
+            started, lower = clock.now(), self.lower
             level = max(self._level(), self.proved, lower + margin)
             if level > _MOST_LEVEL or (budget.remaining + _GRACE < 0 and lap > 0.02):
                 return self.finding(math.inf, "time_limit" if budget.remaining < 0 else "rounding")
             if not self.prune(level):
                 return self.finding(math.inf, "rounding")
-            lap = time.monotonic() - started
+            lap = clock.now() - started
             budget.report(self.lower, math.inf)
             late = budget.remaining < 3 * lap
             stuck = not self.refine() and self._level() <= level

@@ -150,7 +150,8 @@ def _promising(queries: Floats, heights: Floats, count: int, rng: np.random.Gene
     """The highest, and as many others from the upper half, since the highest tend to share one hill."""
     order = np.argsort(-heights)
     top = -(-count // 2)
-    return queries[np.concatenate([order[:top], rng.choice(order[top : len(order) // 2], count - top, replace=False)])]
+    others = rng.choice(order[top : len(order) // 2], count - top, replace=False)
+    return queries.take(np.concatenate([order[:top], others]), axis=0)
 
 
 def _radii(errors: Errors, queries: Floats) -> Floats:

@@ -32,9 +32,9 @@ class Fitted(Construction):
         problem = job.problem
         if (problem.k, problem.z) == (1, 2) and size >= (problem.d + 2 if self.subset else 2):
             return exact_subset(problem.points) if self.subset else two_points(problem.points)
-        if problem.d != 1 or problem.z != 1:
+        if problem.d != 1 or problem.z != 1 or size == 1:
             return Trainer(job, size, self.subset).fit()
-        if problem.k == 1 and size > 1:
+        if problem.k == 1:
             return MinimumLink(subset=self.subset).sized(job, size)
         tube = Tube(job, self.subset)
         return tuning.finest_within(size, lambda fineness: tube.within(1 / fineness))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from corebound.algorithms.fitted.costs import Costs
 from corebound.checks import Floats
@@ -34,7 +35,8 @@ class Target:
             return 1.0
         places, reaches, least = self.home
         nearest, distances = assign(queries[:, 0], places)
-        return least + (1 - least) / (1 + np.minimum(distances / (4 * reaches[nearest] + 1e-300), 1e3) ** 6)
+        remoteness: Floats = np.minimum(distances / (4 * reaches[nearest] + 1e-300), 1e3) ** 6
+        return least + (1 - least) / (1 + remoteness)
 
 
 @dataclass(frozen=True)
@@ -105,12 +107,12 @@ class Opponent:
         rough, whole = self.target.rough, self.target.whole
         mean = whole.weights @ whole.coords
 
-        def some(coords: Floats, chosen: Floats) -> Floats:
+        def some(coords: Floats, chosen: NDArray[np.bool_]) -> Floats:
             return coords[rng.integers(len(coords), size=np.count_nonzero(chosen))]
 
         def noise(lengths: Floats, spread: float) -> Floats:
             lengths = lengths * rng.lognormal(0, spread, len(lengths)) / np.sqrt(d)
-            return rng.standard_normal((len(lengths), d)) * lengths[:, None]
+            return np.asarray(rng.standard_normal((len(lengths), d)) * lengths[:, None])
 
         near, kind = rng.integers(len(summary.coords), size=count * k), rng.random(count * k)
         reach = spacings(summary.coords)[near] * ((kind > 0.5) | (k == 1))

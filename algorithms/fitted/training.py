@@ -42,7 +42,7 @@ class _Schedule:
         thrift = min(1, (8 / d) ** 0.5)
         if k <= 2:
             powers = (2, 4, 8, 8, 16, 16, 32, 32) if k == 1 else (4, 4, 8, 8, 8, 8, 16, 16)
-            pool = 16 * k
+            pool = 16.0 * k
             if thrift < 0.6:
                 return cls(powers[::2], max(6, round(36 * thrift)), pool / 2, pool * k / 2, 1)
             return cls(powers, round(30 * thrift), pool, pool * k, 1.5)

@@ -5,7 +5,6 @@ h may err by eps/4 * h/(h + 1), so no depth passes eps/4, and one last reduction
 """
 
 import math
-import time
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from itertools import pairwise, zip_longest
 
 import numpy as np
 
-from corebound import checks
+from corebound import checks, clock
 from corebound.algorithms.merge_reduce import cells, runs
 from corebound.certificate import Budget
 from corebound.errors import InputError, UnprovedError, UnsupportedError
@@ -60,7 +59,7 @@ class Plan:
     def job(self, points: Points, seed: int) -> Job:
         problem = Problem(points, self.k, self.z)
         self.base.require(problem)
-        return Job(problem, seed, min(time.monotonic() + self.time_limit, self.deadline), self.certifier)
+        return Job(problem, seed, min(clock.now() + self.time_limit, self.deadline), self.certifier)
 
 
 @dataclass(frozen=True)

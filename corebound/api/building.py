@@ -1,9 +1,8 @@
 """`build`: run a construction and check what it returns."""
 
-import time
 from typing import Any
 
-from corebound import checks
+from corebound import checks, clock
 from corebound.api.certifying import measure
 from corebound.api.choosing import choose_construction
 from corebound.errors import InputError
@@ -34,7 +33,7 @@ def build(
 
         settings = {"method": method, "k": k, "z": z, "size": size, "eps": eps, "seed": seed, "time_limit": time_limit}
         return summarise_collection(points, **settings, **options)
-    deadline = time.monotonic() + checks.real("time_limit", time_limit, 0)
+    deadline = clock.now() + checks.real("time_limit", time_limit, 0)
     size = None if size is None else checks.whole("size", size)
     eps = None if eps is None else checks.epsilon(eps)
     seed = checks.whole("seed", seed, least=0)

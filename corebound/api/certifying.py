@@ -1,12 +1,11 @@
 """`certify`: run an adversary, replay its witness and check its claim."""
 
 import math
-import time
 from typing import Any
 
 import numpy as np
 
-from corebound import checks
+from corebound import checks, clock
 from corebound.api.choosing import choose_adversary
 from corebound.api.degenerate import exact_finding
 from corebound.api.progress import proof_progress
@@ -35,7 +34,7 @@ def certify(
     The search stops once `upper <= (1 + gap) * lower`, or after `time_limit` seconds. With `eps` it also stops as soon
     as the error is known to be above or below it. `options` are the adversary's own settings.
     """
-    deadline = time.monotonic() + checks.real("time_limit", time_limit, 0)
+    deadline = clock.now() + checks.real("time_limit", time_limit, 0)
     gap, seed = checks.real("gap", gap, 0, 1e6), checks.whole("seed", seed, least=0)
     eps = None if eps is None else checks.real("eps", eps, 0)
     problem, method = Problem.checked(points, k, z), choose_adversary(adversary, options)

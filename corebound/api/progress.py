@@ -1,10 +1,11 @@
 """A status line for proofs that take a while."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
+
+from corebound import clock
 
 _QUIET_SECONDS = 2.0
 
@@ -12,12 +13,12 @@ _QUIET_SECONDS = 2.0
 @contextmanager
 def proof_progress() -> Iterator[Callable[[float, float], None]]:
     """A callback for the current interval. It draws on a terminal only, and only once the proof has proved slow."""
-    started = time.monotonic()
+    started = clock.now()
     status: Any = None
 
     def report(lower: float, upper: float) -> None:
         nonlocal status
-        elapsed = time.monotonic() - started
+        elapsed = clock.now() - started
         if elapsed < _QUIET_SECONDS or sys.stderr is None or not sys.stderr.isatty():
             return
         if status is None:

@@ -1,11 +1,11 @@
 """The cost of many queries at once, and its slopes."""
 
 import math
-import time
 from dataclasses import dataclass
 
 import numpy as np
 
+from corebound import clock
 from corebound.checks import Floats
 from corebound.jit import summing_kernel
 from corebound.points import Points
@@ -75,7 +75,7 @@ class Landscape:
         return costs, sums[..., :-1], sums[..., -1:]
 
     def _survey(self, queries: Floats, fixed: Floats | None, slopes: bool) -> tuple[Floats, Floats]:
-        if time.monotonic() > self.deadline:
+        if clock.now() > self.deadline:
             raise TimeoutError
         count, k, d = queries.shape
         if count > 1 and count * self.work(k) > _CALL_WORK * len(self.tiles):

@@ -1,7 +1,6 @@
 """Distances in bulk. Points are laid out in tiles of shape (d, width), so that loops over them vectorise in any d."""
 
 import math
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -9,6 +8,7 @@ from typing import TypeVar
 import numba
 import numpy as np
 
+from corebound import clock
 from corebound.checks import Floats, Ints
 from corebound.jit import inner, kernel
 
@@ -55,7 +55,7 @@ def in_chunks(job: Callable[[slice], T], count: int, work: float, deadline: floa
         return
 
     def run(start: int) -> T:
-        if time.monotonic() > deadline:
+        if clock.now() > deadline:
             raise TimeoutError
         return job(slice(start, start + step))
 

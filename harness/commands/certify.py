@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("summary", help="the summary, in any of those formats")
     parser.add_argument("--eps", type=float, metavar="E", help="decide whether the error is at most this")
     parser.add_argument("--gap", type=float, default=0.01, help="stop once upper <= (1 + gap) * lower (default: 0.01)")
+    parser.add_argument("--plot", metavar="PICTURE", help="draw each centre's error (k=1, d<=2) as .png, .pdf or .svg")
     _data.add_problem_arguments(parser)
     _data.add_method_arguments(parser, "adversary")
     _data.add_data_arguments(parser)
@@ -33,6 +34,11 @@ def run(arguments: argparse.Namespace) -> int:
 
     points = _data.load_data(arguments.file, arguments)
     summary = _load_summary(arguments, points)
+    if arguments.plot is not None:
+        from corebound.harness import error_picture
+
+        error_picture.require(arguments.k, points.d, arguments.plot)
+        _data.check_output(arguments.plot, arguments.file, arguments.summary)
     settings = {name: getattr(arguments, name) for name in ("k", "z", "adversary", "gap", "time_limit", "seed", "eps")}
     proof = cb.certify(points, summary, **settings, **dict(arguments.option))
     eps, verdict = arguments.eps, None
@@ -47,6 +53,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"witness: {proof.witness.tolist()}\nstopped: {proof.stopped}")
         if verdict:
             print(f"eps <= {eps:g} is {verdict}")
+    if arguments.plot is not None:
+        error_picture.draw_error(points, summary, proof, arguments.z, arguments.plot)
     return _STATUS[verdict]
 
 

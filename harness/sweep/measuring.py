@@ -1,8 +1,6 @@
 """One measurement: load, build, certify, record."""
 
 import json
-import math
-import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,11 +10,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cachetools import LRUCache, cached
-from numba.core import event
 
 import corebound as cb
+from corebound import clock
 from corebound.api.own import is_import_path
-from corebound.errors import InputError, UnprovedError, UnsupportedError
+from corebound.errors import InputError, UnsupportedError
 from corebound.harness.sweep import methods
 from corebound.harness.sweep.digests import code_digest, points_digest, versions
 from corebound.harness.sweep.plan import GROUPS, SIZE_BOUND, Settings, Step
@@ -115,7 +113,7 @@ class Bench:
         if "nominal_eps" in settings:
             method = methods.create("construction", settings["construction"] | {"nominal_eps": settings["nominal_eps"]})
         asked = {key: settings[key] for key in ("k", "z", "size", "eps", "seed", "time_limit") if key in settings}
-        return _timed(lambda: cb.build(points, method, **asked), settings["time_limit"])
+        return _timed(lambda: cb.build(points, method, **asked))
 
     def _measure(self, step: Step) -> tuple[Record, Points | None]:
         settings, points = step.settings, self._points(step.settings)
@@ -135,14 +133,14 @@ class Bench:
 
     def _size_bound(self, settings: Settings) -> tuple[None, Settings]:
         points, eps = self._points(settings), settings["eps"]
-        size, seconds = _timed(lambda: cb.size_lower_bound(points, eps=eps, k=settings["k"]), math.inf)
+        size, seconds = _timed(lambda: cb.size_lower_bound(points, eps=eps, k=settings["k"]))
         return None, {"size": size, "lower": eps, "upper": eps, "build_seconds": seconds}
 
     def _certified(self, settings: Settings) -> tuple[Points, Settings]:
         points, (summary, build_seconds) = self._points(settings), self._summary(settings)
         asked = {key: settings[key] for key in ("k", "z", "gap", "time_limit", "seed")}
         asked["adversary"] = self.method("adversary", settings)
-        proof, seconds = _timed(lambda: cb.certify(points, summary, **asked), settings["time_limit"])
+        proof, seconds = _timed(lambda: cb.certify(points, summary, **asked))
         if proof.stopped == "gap" and summary.proof is not None and summary.proof.upper < proof.upper:
             # The gap alone could leave `upper` just above the eps that was asked for, and that the build has proved.
             proof = replace(proof, upper=summary.proof.upper, proved_by=summary.proof.proved_by)
@@ -158,20 +156,9 @@ class Bench:
         }
 
 
-def _timed(call: Callable[[], T], time_limit: float, retries: int = 3) -> tuple[T, float]:
-    """The result and its seconds. If compiling may have used up the time limit, the call gets another try."""
-    started = time.perf_counter()
-    with event.install_recorder("numba:compile") as compilations:
-        try:
-            outcome: T | UnprovedError = call()
-        except UnprovedError as error:
-            outcome = error
-    seconds = time.perf_counter() - started
-    if compilations.buffer and seconds >= time_limit / 3 and retries:  # A method may allow a stage a share of the time.
-        return _timed(call, time_limit, retries - 1)
-    if isinstance(outcome, UnprovedError):
-        raise outcome
-    return outcome, seconds
+def _timed(call: Callable[[], T]) -> tuple[T, float]:
+    started = clock.now()
+    return call(), clock.now() - started
 
 
 def _key(names: tuple[str, ...]) -> Callable[[Settings], str]:

@@ -1,7 +1,6 @@
 """No query may beat an upper bound. The cases where a bound is tight are those that catch a missing term."""
 
 import math
-import time
 from fractions import Fraction
 
 import numpy as np
@@ -11,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import corebound as cb
+from corebound import clock
 from corebound.adversaries import energy, transport
 from corebound.adversaries.energy import Energy
 from corebound.adversaries.transport import Transport
@@ -162,7 +162,7 @@ def test_bounds_out_of_time_are_wider_and_never_wrong():
     lower = cb.certify(points, summary, adversary="sampled", queries=50).lower
     for adversary in (Energy, Transport):
         for seconds in (0, 0.02):
-            assert lower <= bound(adversary, points, summary, 1, 1, deadline=time.monotonic() + seconds)
+            assert lower <= bound(adversary, points, summary, 1, 1, deadline=clock.now() + seconds)
 
 
 @pytest.mark.parametrize(("k", "z"), [(1, 1), (1, 2), (3, 1), (3, 2)])
