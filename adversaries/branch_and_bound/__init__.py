@@ -41,4 +41,7 @@ class BranchAndBound(Adversary):
             return Finding(problem.points.coords[:1])
         threads = int(self.threads or numba.config.NUMBA_NUM_THREADS)
         with ThreadPoolExecutor(threads) as pool:
-            return Search(scene, budget, pool, threads).run()
+            return self.search(Search(scene, budget, pool, threads))
+
+    def search(self, search: Search) -> Finding:
+        return search.run()

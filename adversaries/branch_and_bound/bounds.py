@@ -16,6 +16,7 @@ from corebound.points import Points
 # it, the side to split next, the tolerance for the two halves, and the error that rounding alone leaves open.
 UPPER, LOWER, ESTIMATE, SIDE, TOLERANCE, NOISE = range(6)
 _COARSENESS = 0.3  # The share of a box's room that unopened nodes may use up.
+_TILT = 1 / 16
 
 
 class Bounder:
@@ -127,10 +128,14 @@ def _verdicts(
             if turn < 2:
                 excess = max(excess, value) if value < np.inf else np.inf
                 for j in range(0 if value <= 0 else k):
-                    tilt = 0.0  # Slopes cost the bound nothing, but hide where in the box the error is worst.
-                    for row in range(1, 1 + halves.shape[2]):
-                        tilt += abs(mixed[j, row]) * sizes[j, row]
-                    spread_blame(curved[j] + tilt / 64 + UNDERFLOW, j, halves[box], blame[box])
+                    spread_blame(curved[j], j, halves[box], blame[box])
+                # Slopes cost the bound nothing, but hide where in the box the error is worst.
+                for axis in range(0 if value <= 0 else halves.shape[2]):
+                    shared = 0.0
+                    for j in range(k):
+                        shared += mixed[j, 1 + axis]
+                        blame[box, j, axis] += _TILT * abs(mixed[j, 1 + axis]) * halves[box, j, axis] if j else 0.0
+                    blame[box, 0, axis] += (_TILT * abs(shared) + UNDERFLOW) * halves[box, 0, axis]
             elif turn == 2:
                 least = -value
             else:

@@ -188,7 +188,7 @@ def enclose(
                 if mix > 0:
                     rival, share = j, mix
                 kink, removable = kink + gap, removable + (gap * part if node >= 0 else 0.0)
-                kinks[j] = gap / (swing + _NEAREST**2)
+                kinks[j] = gap * (1 - part if node >= 0 else 1.0) / (swing + _NEAREST**2)
 
             mine, part = _smooth(rule, distances[own], moves[own], radius, mean)
             theirs, other = _smooth(rule, distances[rival], moves[rival], radius, mean) if share else (0.0, 0.0)
@@ -233,7 +233,7 @@ def enclose(
                     for axis in range(d):
                         polynomials[box, j, 1 + axis] += mass * slope * (centres[box, j, axis] - sources[here, axis])
                     under, over = under + mass * slope * r * drift, over + mass * (error + slope * r * drift)
-                errors[j] += mass * error
+                errors[j] += mass * max(error - (other if turn else part), 0.0)
 
         for queue in range(2 * k):
             if counts[queue]:

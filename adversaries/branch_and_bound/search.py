@@ -43,11 +43,10 @@ class Search:
         self.retired = 0.0  # The highest bound of any query that is in no waiting box.
         self.shortfall: Stop = "rounding"  # Why that can be above the level.
         self.task_size = 4
-        self.judged = 0
+        self._seed()
 
     def run(self) -> Finding:
-        self._seed()
-        boxes = self._root()
+        boxes = self.root()
         while True:
             boxes = self._prune(boxes)
             upper = float(boxes.verdicts[:, UPPER].max(initial=self.retired))
@@ -55,10 +54,15 @@ class Search:
             stopped = self.budget.settled(self.lower, upper)
             if stopped is None and (not len(boxes.centres) or self.budget.remaining <= 0):
                 stopped = "time_limit" if len(boxes.centres) else self.shortfall
-                upper = upper if upper < 1 else min(upper, self.far.anywhere())
             if stopped:
-                return Finding(self.scene.frame.outward(self.witness), upper, stopped)
+                return self.finding(upper, stopped)
             boxes = self._round(boxes)
+
+    def finding(self, upper: float, stopped: Stop) -> Finding:
+        loose = upper >= 1 and stopped not in ("gap", "decided")
+        return Finding(
+            self.scene.frame.outward(self.witness), min(upper, self.far.anywhere()) if loose else upper, stopped
+        )
 
     def _seed(self) -> None:
         """Try distant queries, and centres on the summary's points, where the error has its cusps."""
@@ -88,7 +92,7 @@ class Search:
         if len(rows):
             self._try(queries[rows], gap / 16 * min(float(estimates[rows].min()), 1.0))
 
-    def _root(self) -> Boxes:
+    def root(self) -> Boxes:
         """One box for all queries that the far field leaves open, with centre 0 the nearest to the origin."""
         scene = self.scene
         distance = self.far.distance_for(self.budget.level(self.lower))
@@ -117,22 +121,26 @@ class Search:
         batch = max(4 * _BATCH // max(boxes.centres[0].size, 4), count // 4)
         chosen[_top(boxes.verdicts[:, UPPER], batch)] = True
         chosen[_top(np.abs(boxes.verdicts[:, ESTIMATE]), 16)] = True
-        centres, halves, verdicts = children = self._split(boxes.take(np.flatnonzero(chosen)))
+        children = self._split(boxes.take(np.flatnonzero(chosen)))
+        self.judge(children)
+        return Boxes(*map(np.concatenate, zip(boxes.take(np.flatnonzero(~chosen)), children, strict=True)))
+
+    def judge(self, boxes: Boxes, accuracy: float = 0.0) -> None:
+        """Tighten these boxes' verdicts in place, and look among their centres for a witness."""
+        centres, halves, verdicts = boxes
         level, tolerances = self.budget.level(self.lower), verdicts[:, TOLERANCE].copy()
 
-        def judge(rows: slice) -> Floats:
-            fresh = self.bounder.judge(centres[rows], halves[rows], tolerances[rows], level)
+        def part(rows: slice) -> Floats:
+            fresh = self.bounder.judge(centres[rows], halves[rows], tolerances[rows], level, accuracy)
             fresh[:, UPPER] = np.minimum(fresh[:, UPPER], verdicts[rows, UPPER])
             return fresh
 
         if len(centres):
-            self._spread(judge, verdicts)
+            self._spread(part, verdicts)
             self._improve(centres, verdicts, _PROBES)
-        self.judged += len(centres)
-        return Boxes(*map(np.concatenate, zip(boxes.take(np.flatnonzero(~chosen)), children, strict=True)))
 
     def _split(self, boxes: Boxes) -> Boxes:
-        """Both halves of each box, with its verdict, but for those that symmetry or the far field settles."""
+        """Both halves of each box, with its verdict, screened."""
         centres, halves, verdicts = (np.repeat(array, 2, axis=0) for array in boxes)
         rows = np.arange(len(centres))
         j, axis = np.divmod(verdicts[:, SIDE].astype(np.int64), centres.shape[2])
@@ -145,7 +153,11 @@ class Search:
         rounding[:, 1:] += rounding[:, :1]
         halves[rows, :, axis] += rounding
         stuck = np.abs(step) <= np.maximum(4 * rounding[rows, j], 2.0**-100)
+        return self.screen(Boxes(centres, halves, verdicts), stuck)
 
+    def screen(self, boxes: Boxes, stuck: NDArray[np.bool_] | bool = False) -> Boxes:
+        """Those that neither symmetry nor the far field settles. Boxes that are `stuck` retire with their bound."""
+        centres, halves, verdicts = boxes
         offsets = centres[:, 0] - self.scene.origin
         clear = np.maximum(np.abs(offsets) * (1 - self.scene.fuzz) - halves[:, 0], 0)
         distances = np.sqrt(np.einsum("ij,ij->i", clear, clear)) * (1 - self.scene.fuzz)
@@ -153,7 +165,7 @@ class Search:
         wanted = _ordered(offsets, centres, halves)
         done = wanted & (stuck | (uppers <= self.budget.level(self.lower)))
         self.retired = float(uppers[done].max(initial=self.retired))
-        return Boxes(centres, halves, verdicts).take(np.flatnonzero(wanted & ~done))
+        return boxes.take(np.flatnonzero(wanted & ~done))
 
     def _spread(self, judge: Callable[[slice], Floats], verdicts: Floats) -> None:
         """Fill in verdicts on all threads, in short tasks. Those that the deadline cuts off stay as they are."""

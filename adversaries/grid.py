@@ -1,0 +1,55 @@
+"""A lattice of queries over all of space. docs/branch-and-bound.md derives the bound in each of its boxes."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from corebound import checks
+from corebound.adversaries.branch_and_bound import BranchAndBound
+from corebound.adversaries.branch_and_bound.bounds import TOLERANCE, UPPER
+from corebound.adversaries.branch_and_bound.search import Boxes, Search
+from corebound.certificate import Finding
+from corebound.jit import ROUNDOFF
+from corebound.problem import Problem
+
+
+@dataclass(frozen=True)
+class Grid(BranchAndBound):
+    """A lattice of at most `cells` boxes of queries, dense over the data and ever wider beyond it.
+
+    The witness is the worst of their centres and of the summary's points. The upper bound holds in all of space, and
+    is as fine as the lattice.
+    """
+
+    cells: int = 16_384
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("cells", self.cells, least=2, most=10**7)
+
+    def refusal(self, problem: Problem) -> str | None:
+        most, coordinates = int(math.log2(self.cells)), problem.k * problem.d
+        return f"needs k*d<={most} with {self.cells} cells, not {coordinates}" if coordinates > most else None
+
+    def search(self, search: Search) -> Finding:
+        whole, scene = search.root(), search.scene
+        k, d = whole.halves.shape[1:]
+        steps = np.linspace(-1, 1, int(self.cells ** (1 / (k * d)) + 1e-9) + 1)
+        unit = search.far.spread / 2
+        edges = unit * np.sinh(np.arcsinh(whole.halves.reshape(-1, 1) / unit) * steps)
+        edges[:, [0, -1]] = whole.halves.reshape(-1, 1) * [-1, 1]
+        places = np.indices((len(steps) - 1,) * (k * d)).reshape(k * d, -1).T
+        low, high = (edges[np.arange(k * d), places + end].reshape(-1, k, d) for end in (0, 1))
+        # Centre 0 is placed from the origin, and the others from centre 0. Boxes are widened by what that rounds.
+        centres = (low + high) / 2
+        centres[:, 0] += scene.origin
+        centres[:, 1:] += centres[:, :1]
+        sizes = np.abs(low) + np.abs(high)
+        halves = (high - low) / 2 + 16 * ROUNDOFF * (sizes + sizes[:, :1] + np.abs(scene.origin))
+        verdicts = np.repeat(whole.verdicts, len(centres), axis=0)
+        verdicts[:, TOLERANCE] = 0
+        boxes = search.screen(Boxes(centres, halves, verdicts))
+        search.judge(boxes, accuracy=min(search.lower, 1) / 50)
+        upper = float(boxes.verdicts[:, UPPER].max(initial=search.retired))
+        return search.finding(upper, "exhausted" if search.budget.remaining > 0 else "time_limit")

@@ -1,0 +1,99 @@
+"""`branch_and_bound` and `grid` as a caller sees them."""
+
+import math
+
+import numpy as np
+import pytest
+from awkward import SHAPES, SUMMARIES, awkward_input, awkward_summary, worst_found
+from hypothesis import given
+from hypothesis import strategies as st
+
+import corebound as cb
+from corebound.harness.cli import main
+
+PLACINGS = [(1, 0), (1, 1e9), (1e-100, 0), (1e100, 0)]
+both = pytest.mark.parametrize("name", ["branch_and_bound", "grid"])
+
+
+@st.composite
+def pairs(draw, d):
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    points = awkward_input(rng, draw(st.sampled_from(SHAPES)), 40, d)
+    summary = awkward_summary(rng, draw(st.sampled_from(SUMMARIES)), points, 10)
+    scale, offset = draw(st.sampled_from(PLACINGS))
+    return tuple(cb.Points(each.coords * scale + offset, each.weights) for each in (points, summary))
+
+
+@given(st.sampled_from([2, 2, 3]).flatmap(pairs), st.sampled_from([1, 1, 1.5, 2, 3]))
+def test_one_centre_closes_and_no_search_beats_it(pair, z):
+    proof = cb.certify(*pair, 1, z, "branch_and_bound", gap=0.02)
+    assert worst_found(*pair, 1, z, np.random.default_rng(0), steps=30) <= proof.upper <= 1.02 * proof.lower
+
+
+@both
+@given(st.sampled_from([1, 2, 2, 3]).flatmap(pairs), st.integers(1, 3), st.sampled_from([1, 1, 2, 2.5]))
+def test_no_search_beats_an_unfinished_proof(name, pair, k, z):
+    proof = cb.certify(*pair, k, z, name, time_limit=0.05, **{"cells": 2000} if name == "grid" else {})
+    assert worst_found(*pair, k, z, np.random.default_rng(0), steps=30) <= proof.upper < math.inf
+
+
+@both
+@pytest.mark.parametrize(("k", "z"), [(1, 1), (1, 2), (2, 1), (2, 2)])
+@pytest.mark.parametrize("kind", ["subset", "signed", "heavier"])
+def test_a_slanted_line_is_bounded_by_no_less_than_its_exact_error(name, kind, k, z):
+    rng = np.random.default_rng(3)
+    points = awkward_input(rng, "normal", 30, 1)
+    # Multiples of 2^-20 stay exactly on the line of slope 4/3.
+    line = [
+        cb.Points(np.round(s.coords * 2**20) / 2**20, s.weights)
+        for s in (points, awkward_summary(rng, kind, points, 4))
+    ]
+    plane = [cb.Points(each.coords * [3, 4] + [7, -2], each.weights) for each in line]
+    proof = cb.certify(*plane, k, z, name, gap=0.1, time_limit=5 if kind != "heavier" else 0.3)
+    assert proof.upper >= cb.certify(*line, k, z, gap=1e-6).lower
+    assert name == "grid" or kind == "heavier" or proof.stopped == "gap"
+
+
+@pytest.mark.parametrize("z", [1, 2])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_two_centres_on_the_line_agree_with_chain(shape, z):
+    rng = np.random.default_rng(5)
+    points = awkward_input(rng, shape, 50, 1)
+    summary = awkward_summary(rng, "means", points, 5)
+    exact, proof = (
+        cb.certify(points, summary, 2, z, gap=1e-6),
+        cb.certify(points, summary, 2, z, "branch_and_bound", 0.05, 10),
+    )
+    assert proof.lower <= exact.upper and exact.lower <= proof.upper
+    assert proof.stopped == "gap"
+
+
+def test_threads_do_not_change_the_interval():
+    points = cb.Points(np.random.default_rng(0).standard_t(3, (3000, 2)))
+    summary = cb.build(points, "centroids", size=40)
+    one, many = (cb.certify(points, summary, adversary="branch_and_bound", threads=count) for count in (1, 3))
+    assert (one.lower, one.upper, one.stopped) == (many.lower, many.upper, "gap")
+
+
+def test_a_finer_grid_is_tighter():
+    points = cb.Points(np.random.default_rng(0).standard_normal((2000, 2)))
+    summary = cb.build(points, "centroids", size=30)
+    exact = cb.certify(points, summary, gap=1e-3)
+    coarse, fine = (cb.certify(points, summary, adversary="grid", cells=cells) for cells in (400, 40_000))
+    assert 0.9 * exact.lower < fine.lower <= exact.upper
+    assert exact.lower <= fine.upper < min(coarse.upper, 1.5 * exact.upper)
+    with pytest.raises(cb.UnsupportedError, match=r"grid needs k\*d<=14 with 16384 cells, not 16"):
+        cb.certify(points, summary, k=8, adversary="grid")
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_the_picture_of_the_error(d, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    points = cb.Points(np.random.default_rng(0).standard_normal((500, d)), columns=["$x$", "y"][:d])
+    cb.save(points, "p.csv")
+    cb.save(cb.build(points, "differences", size=20), "s.csv")
+    assert main(["certify", "p.csv", "s.csv", "--plot", "error.svg"]) == 0
+    picture = (tmp_path / "error.svg").read_text()
+    assert all(f"<!-- {text}" in picture for text in ("witness (", "summary", "$x$"))
+    assert main(["certify", "p.csv", "s.csv", "-k", "2", "--plot", "two.png"]) == 2
+    assert "needs k=1 and d<=2" in capsys.readouterr().err
