@@ -1,14 +1,17 @@
 """What the benchmarks share: timing, the reference point sets, and the table of figures against targets."""
 
-import csv
+import os
+import platform
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import resources
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_name
 
 from corebound.checks import Floats
 
@@ -25,10 +28,15 @@ class Figure:
     @property
     def cells(self) -> list[str]:
         bounds = [("<=", self.at_most), (">=", self.at_least)]
-        target = ", ".join(f"{sign} {bound:g}" for sign, bound in bounds if bound is not None)
+        target = ", ".join(f"{sign} {bound:,g}" for sign, bound in bounds if bound is not None)
         above = self.at_least is None or self.value >= self.at_least
         below = self.at_most is None or self.value <= self.at_most
-        return [self.what, f"{self.value:.3g}", target, ("met" if above and below else "missed") if target else ""]
+        return [
+            self.what,
+            f"{self.value:,.0f}" if self.value >= 1000 else f"{self.value:.3g}",
+            target,
+            ("met" if above and below else "missed") if target else "",
+        ]
 
 
 def seconds(call: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.perf_counter) -> float:
@@ -48,12 +56,25 @@ def reference_sets() -> dict[str, Floats]:
     return sets | {name: np.load(str(data / f"{name}.npy")).astype(float) for name in ("cities-lonlat", "china-rgb")}
 
 
-def publish(figures: Iterable[Figure]) -> None:
-    """Print each figure as it arrives. If the command line names a CSV file, write them there too."""
-    rows = [["figure", "value", "target", "outcome"]]
+def markdown(rows: Sequence[Sequence[object]]) -> str:
+    """A table whose first row is its header."""
+    return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]])
+
+
+def machine() -> str:
+    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba"))
+    return f"{os.cpu_count()} cores, {get_host_cpu_name()}, Python {platform.python_version()}, {versions}"
+
+
+def publish(figures: Iterable[Figure], method: str | None, appendix: Callable[[Path], str] = lambda page: "") -> None:
+    """Print each figure as it arrives. If the command line names a page, write them there too, under their method."""
+    rows = [["Figure", "Value", "Target", "Outcome"]]
     for figure in figures:
         rows.append(figure.cells)
         print("{:<90} {:>9} {:>10} {}".format(*figure.cells), flush=True)
     if len(sys.argv) > 1:
-        with Path(sys.argv[1]).open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file, lineterminator="\n").writerows(rows)
+        page = Path(sys.argv[1])
+        title, _, text = str(method).partition("\n")
+        command = f"`python -m benchmarks.{page.stem}`, on {machine()}."
+        parts = [f"# {title.rstrip('.')}", text.strip(), command, markdown(rows), appendix(page)]
+        page.write_text("\n\n".join(filter(None, parts)) + "\n", encoding="utf-8")

@@ -1,6 +1,8 @@
-"""`discrepancy` against uniform sampling and Compress++, its laws and its scaling, and the speed of `sensitivity`.
+"""`discrepancy` and `sensitivity`.
 
-Errors are the worst that `gradient` finds, so they are lower bounds, for every method alike.
+Errors are the worst that `gradient` finds, so they are lower bounds, for every method alike. They are geometric means
+over seeds. Compress++ runs as in the [comparison with peers](../docs/fitted.md#the-comparison), and both it and
+`discrepancy` are timed on one thread.
 """
 
 import resource
@@ -90,4 +92,4 @@ def seeding() -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    publish(figure for part in (scaling, seeding, laws, against_peers) for figure in part())
+    publish((figure for part in (scaling, seeding, laws, against_peers) for figure in part()), __doc__)

@@ -1,4 +1,8 @@
-"""`fitted` against our own baselines, and the choices that `auto` makes: `python -m benchmarks.fitted [OUT.csv]`."""
+"""`fitted` against corebound's other constructions.
+
+In space an error is the worst that `gradient` finds with two seeds that the fit has not seen. On the line sizes are at
+equal proved error. These figures set the choices that `auto` makes.
+"""
 
 import subprocess
 import sys
@@ -80,4 +84,4 @@ def scale() -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    publish(figure for part in (several_centres, line, choices, scale) for figure in part())
+    publish((figure for part in (several_centres, line, choices, scale) for figure in part()), __doc__)

@@ -1,4 +1,7 @@
-"""What the harness costs: its share of a measurement, a rerun, `--help`, and the shipped experiments."""
+"""What the harness costs.
+
+Each figure is the wall time of the whole command, with kernels already compiled.
+"""
 
 import os
 import subprocess
@@ -50,4 +53,4 @@ def figures() -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    publish(figures())
+    publish(figures(), __doc__)

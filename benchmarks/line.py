@@ -1,4 +1,8 @@
-"""The line: building and proving against `np.sort`, and against two other ways to look for the worst query."""
+"""Building and proving on the line.
+
+Times start from the bare, unsorted array, so they include the sort, and each is the least of several runs. Differential
+evolution runs at scipy's default settings on prefix sums. The MILP is in `benchmarks/line_milp.py`.
+"""
 
 import subprocess
 import sys
@@ -84,4 +88,4 @@ def against_milp() -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    publish(figure for part in (one_centre, many_centres, against_milp) for figure in part())
+    publish((figure for part in (one_centre, many_centres, against_milp) for figure in part()), __doc__)

@@ -1,4 +1,7 @@
-"""`load` against `pyarrow.csv.read_csv`, on CSV files of 10^7 rows."""
+"""Reading CSV files of 10^7 rows.
+
+`cb.load` against `pyarrow.csv.read_csv`, both at their defaults. Each time is the least of three runs.
+"""
 
 import tempfile
 from collections.abc import Iterator
@@ -36,4 +39,4 @@ def figures(n: int = 10**7) -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    publish(figures())
+    publish(figures(), __doc__)

@@ -1,14 +1,14 @@
-"""corebound against other packages, for one median: `python -m benchmarks.peers [results/peers.csv]`.
+"""corebound against other packages, for one median.
 
-The first run installs the peers in an environment of their own. Given a file for its figures, it also writes every
-measurement and the plot beside it. docs/fitted.md has the method and its caveats.
+Each set has 65,536 points. [The comparison](../docs/fitted.md#the-comparison) has the method and its caveats. The first
+run installs the peers in an environment of their own.
 """
 
 import csv
 import statistics
-import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from benchmarks.common import Figure, publish, reference_sets, seconds
 from benchmarks.rivals import Entry, run_peers
 from corebound.checks import Floats
 from corebound.harness.instances import INSTANCES
+from corebound.harness.outputs.wording import cell
 
 SIZES, HEADLINE = (64, 256, 1024), 256
 OURS, SUBSET, YARDSTICK = "corebound", "corebound, subset", "Compress++"
@@ -100,18 +101,7 @@ def plot(table: list[Row], path: Path) -> None:
     names, methods = (list(dict.fromkeys(row[column] for row in rows)) for column in (0, 1))
     canvas = Canvas(figsize=(10, 4.6), layout="constrained")
     axes = canvas.subplots()
-    colours = [
-        "0.7",
-        "0.55",
-        "0.4",
-        "tab:brown",
-        "tab:green",
-        "tab:purple",
-        "tab:blue",
-        "tab:cyan",
-        "tab:red",
-        "orange",
-    ]
+    colours = ["0.7", "0.55", "0.4", "C5", "C2", "C4", "C0", "C9", "C3", "orange"]
     for method, colour, marker in zip(methods, colours, "x+1vs^oD**", strict=True):
         own, proved = [row for row in rows if row.method == method], method in (OURS, SUBSET)
         cpu = statistics.median(row.seconds for row in own)
@@ -134,16 +124,15 @@ def plot(table: list[Row], path: Path) -> None:
     canvas.savefig(path, dpi=110)
 
 
-def main() -> None:
-    table: list[Row] = []
-    publish(figures(table))
-    if len(sys.argv) > 1:
-        target = Path(sys.argv[1])
-        with target.with_stem(f"{target.stem}_measurements").open("w", newline="", encoding="utf-8") as file:
-            cells = [[*row[:4], *(f"{value:.3g}" for value in row[4:])] for row in table]
-            csv.writer(file, lineterminator="\n").writerows([Row._fields, *cells])
-        plot(table, target.with_suffix(".png"))
+def appendix(table: list[Row], page: Path) -> str:
+    """Writes the plot and every measurement beside the page."""
+    with page.with_suffix(".csv").open("w", newline="", encoding="utf-8") as file:
+        cells = [[*row[:4], cell("lower", row.lower), cell("upper", row.upper), f"{row.seconds:.3g}"] for row in table]
+        csv.writer(file, lineterminator="\n").writerows([Row._fields, *cells])
+    plot(table, page.with_suffix(".png"))
+    return f"![Errors at size 256]({page.stem}.png)\n\n[{page.stem}.csv]({page.stem}.csv) has every measurement."
 
 
 if __name__ == "__main__":
-    main()
+    measurements: list[Row] = []
+    publish(figures(measurements), __doc__, partial(appendix, measurements))

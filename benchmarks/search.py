@@ -1,4 +1,8 @@
-"""The searches, the closed-form bounds and the solvers in space, against proofs, scipy and scikit-learn."""
+"""Searches, closed-form bounds and solvers in space.
+
+`gradient` is set against the proofs, and against scipy's L-BFGS-B from many starts. The solvers are set against
+scikit-learn. Times are the least of several runs.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -106,4 +110,4 @@ def solvers() -> Iterator[Figure]:
 
 if __name__ == "__main__":
     parts = (against_proofs, against_multistart, search_times, tightness, solvers)
-    publish(figure for part in parts for figure in part())
+    publish((figure for part in parts for figure in part()), __doc__)

@@ -1,4 +1,8 @@
-"""`branch_and_bound` in two and three dimensions. A unit is the time that `cdist` takes to price one centre."""
+"""Proofs by `branch_and_bound` in two and three dimensions.
+
+The sets have 65,536 points unless stated. A unit is the time that scipy's `cdist` takes to price one centre on the
+input. A proof starts from the bare array, so it includes building the tree, and it uses every core.
+"""
 
 import tracemalloc
 from collections.abc import Iterator
@@ -63,4 +67,4 @@ def two_centres() -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    publish(figure for part in (one_centre, two_centres) for figure in part())
+    publish((figure for part in (one_centre, two_centres) for figure in part()), __doc__)

@@ -1,4 +1,8 @@
-"""Streams from Parquet on the line and in the plane: time, memory, size, a second worker, and the use of a summary."""
+"""Streams from Parquet.
+
+The points are lognormal, with a centre that drifts from file to file, and a file has a million rows. Workers are Dask
+processes on one machine. The figures for 10^12 points are [estimates](../docs/streams.md#what-it-costs), not runs.
+"""
 
 import multiprocessing
 import resource
@@ -104,4 +108,4 @@ def figures() -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    publish(figures())
+    publish(figures(), __doc__)

@@ -11,6 +11,7 @@ from corebound.adversaries.branch_and_bound.bounds import ESTIMATE, Bounder
 from corebound.certificate import Certificate
 from corebound.checks import Floats
 from corebound.errors import InputError, UnsupportedError
+from corebound.harness.outputs.wording import cell
 from corebound.points import Points
 from corebound.problem import Problem
 
@@ -53,8 +54,8 @@ def draw_error(points: Points, summary: Points, certificate: Certificate, z: flo
     where = ", ".join(f"{value:.4g}" for value in witness) + (")" if (shown == witness).all() else "), past the edge")
     axes.plot(*marked, "*", ms=17, mfc="gold", mec="black", zorder=5, clip_on=False, label=f"witness ({where}")
     axes.set_xlim(low[0], high[0])
-    proved = f"at most about {certificate.upper:.3g}" if certificate.proved_by else "with no upper bound proved"
-    axes.set_title(f"Error of one centre, z={z:g}: the witness has {certificate.lower:.3g}, {proved}")
+    ends = f"lower {cell('lower', certificate.lower)}, upper {cell('upper', certificate.upper)}"
+    axes.set_title(f"The error of each centre, z={z:g}: {ends}")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(path)
 

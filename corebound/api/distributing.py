@@ -37,7 +37,7 @@ def fold_on_dask(tasks: Sequence[Task]) -> Stream:
 
 def require_dask() -> None:
     if importlib.util.find_spec("distributed") is None:
-        raise UnsupportedError("this needs Dask: pip install 'corebound[dask]'")
+        raise UnsupportedError("this needs Dask: pip install 'dask[distributed,dataframe]'")
 
 
 def summarise_collection(data: Any, weights: Any = None, **settings: Any) -> Points:
