@@ -1,16 +1,20 @@
 """A lattice of queries over all of space. docs/branch-and-bound.md derives the bound in each of its boxes."""
 
 import math
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
 
 from corebound import checks
+from corebound.adversaries._space import Scene
 from corebound.adversaries.branch_and_bound import BranchAndBound
 from corebound.adversaries.branch_and_bound.bounds import TOLERANCE, UPPER
-from corebound.adversaries.branch_and_bound.search import Boxes, Search
-from corebound.certificate import Finding
+from corebound.adversaries.branch_and_bound.halving import HalvingSearch
+from corebound.adversaries.branch_and_bound.search import Boxes
+from corebound.certificate import Budget, Finding
 from corebound.jit import ROUNDOFF
+from corebound.points import Points
 from corebound.problem import Problem
 
 
@@ -32,8 +36,9 @@ class Grid(BranchAndBound):
         most, coordinates = int(math.log2(self.cells)), problem.k * problem.d
         return f"needs k*d<={most} with {self.cells} cells, not {coordinates}" if coordinates > most else None
 
-    def search(self, search: Search) -> Finding:
-        whole, scene = search.root(), search.scene
+    def search(self, scene: Scene, summary: Points, budget: Budget, pool: Executor, threads: int) -> Finding:
+        search = HalvingSearch(scene, budget, pool, threads)
+        whole = search.root()
         k, d = whole.halves.shape[1:]
         steps = np.linspace(-1, 1, int(self.cells ** (1 / (k * d)) + 1e-9) + 1)
         unit = search.far.spread / 2
@@ -49,7 +54,6 @@ class Grid(BranchAndBound):
         halves = (high - low) / 2 + 16 * ROUNDOFF * (sizes + sizes[:, :1] + np.abs(scene.origin))
         verdicts = np.repeat(whole.verdicts, len(centres), axis=0)
         verdicts[:, TOLERANCE] = 0
-        boxes = search.screen(Boxes(centres, halves, verdicts))
-        search.judge(boxes, accuracy=min(search.lower, 1) / 50)
+        boxes = search.judged(Boxes(centres, halves, verdicts), accuracy=min(search.lower, 1) / 50)
         upper = float(boxes.verdicts[:, UPPER].max(initial=search.retired))
-        return search.finding(upper, "exhausted" if search.budget.remaining > 0 else "time_limit")
+        return search.finding(upper, "exhausted" if budget.remaining > 0 else "time_limit")

@@ -1,13 +1,15 @@
 """Branch and bound over boxes of queries. docs/branch-and-bound.md derives every bound."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numba
 
 from corebound import checks
 from corebound.adversaries._space import Scene
-from corebound.adversaries.branch_and_bound.search import Search
+from corebound.adversaries.branch_and_bound.halving import HalvingSearch
+from corebound.adversaries.branch_and_bound.pairs import PairSearch
+from corebound.adversaries.gradient import Gradient
 from corebound.certificate import Budget, Finding
 from corebound.methods import Adversary
 from corebound.points import Points
@@ -41,7 +43,12 @@ class BranchAndBound(Adversary):
             return Finding(problem.points.coords[:1])
         threads = int(self.threads or numba.config.NUMBA_NUM_THREADS)
         with ThreadPoolExecutor(threads) as pool:
-            return self.search(Search(scene, budget, pool, threads))
+            return self.search(scene, summary, budget, pool, threads)
 
-    def search(self, search: Search) -> Finding:
+    def search(self, scene: Scene, summary: Points, budget: Budget, pool: Executor, threads: int) -> Finding:
+        problem = scene.problem
+        paired = problem.k == problem.d == 2 and problem.z in (1, 2)
+        search = (PairSearch if paired else HalvingSearch)(scene, budget, pool, threads)
+        if problem.k > 1:  # The boxes' own centres would come upon a good witness only late.
+            search.offer(Gradient(effort=0.5).attack(problem, summary, budget.share(1 / 4)).witness)
         return search.run()

@@ -42,6 +42,7 @@ class Bounder:
         """A verdict on each box. Its bound is tightest where it is near `level`."""
         boxes = (self.tables, self.rule, centres, halves, tolerances, relative)
         full, full_slack, blame = enclose(self.tree, *boxes)
+        blame *= 1 + level
         summary, slack = np.zeros_like(full), np.zeros_like(full_slack)
         for sign, tree in self.summary_trees.items():
             polynomials, own_slack, own_blame = enclose(tree, *boxes)
@@ -144,12 +145,12 @@ def _verdicts(
         verdicts[box, UPPER] = upper + 8 * ROUNDOFF * (u + upper) if upper < np.inf else np.inf
         lower = max(difference - under - full_over, -difference - over - full_under) / (cost + full_over)
         verdicts[box, LOWER], verdicts[box, ESTIMATE] = lower if lower > 0 else 0.0, estimate
-        verdicts[box, NOISE] = (noise + (2 + u) * full_noise) / least if least > 0 else 0.0
+        verdicts[box, NOISE] = (noise + (2 + u) * full_noise) / cost if least > 0 and cost > 0 else 0.0
         verdicts[box, SIDE] = np.argmax(blame[box])
 
         # Steer the tolerance so that unopened nodes take a fixed share of the room, or of the slack if that is more.
-        coarse = full_slack[box, COARSE] + slack[box, COARSE]
-        fine = (full_under + full_over + under + over) / 2 - coarse
+        coarse = (1 + u) * full_slack[box, COARSE] + slack[box, COARSE]
+        fine = ((1 + u) * (full_under + full_over) + under + over) / 2 - coarse
         target = _COARSENESS * max(u * cost - abs(difference), fine)
         if coarse > target:
             verdicts[box, TOLERANCE] = min(tolerances[box], coarse) * max(target / coarse, 1 / 16)

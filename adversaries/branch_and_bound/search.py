@@ -1,21 +1,21 @@
 """The search: split the boxes whose bound is highest until none is above the level to be proved."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from corebound import clock
 from corebound.adversaries._space import FarField, Scene
 from corebound.adversaries.branch_and_bound.bounds import ESTIMATE, LOWER, NOISE, SIDE, TOLERANCE, UPPER, Bounder
 from corebound.certificate import Budget, Finding, Stop
 from corebound.checks import Floats, Ints
-from corebound.jit import ROUNDOFF
 
-_BATCH = 4096  # Boxes split in a round, unless a quarter of all is more.
+T = TypeVar("T")
+
 _SEEDS = 1024
 _PROBES = 2  # Queries priced closely in a round.
 _MEMORY = 2**28  # Bytes of waiting boxes. Past that, the better half are left with the bound that they have.
@@ -23,7 +23,7 @@ _TASK_SECONDS = 0.02
 
 
 class Boxes(NamedTuple):
-    """Boxes of queries as `enclosure` describes them, with their verdicts."""
+    """Boxes of queries, each with a middle and half-widths of shape (k, d), and their verdicts."""
 
     centres: Floats
     halves: Floats
@@ -33,7 +33,7 @@ class Boxes(NamedTuple):
         return Boxes(*(array.take(rows, axis=0) for array in self))
 
 
-class Search:
+class Search(ABC):
     """One proof. Its steps depend on neither the clock nor the number of threads, short of the deadline."""
 
     def __init__(self, scene: Scene, budget: Budget, pool: Executor, threads: int) -> None:
@@ -44,6 +44,15 @@ class Search:
         self.shortfall: Stop = "rounding"  # Why that can be above the level.
         self.task_size = 4
         self._seed()
+
+    @property
+    @abstractmethod
+    def batch(self) -> int:
+        """The least number of boxes to refine in a round."""
+
+    @abstractmethod
+    def refined(self, boxes: Boxes) -> Boxes:
+        """Smaller boxes, with verdicts, that cover all the queries in these that are not retired."""
 
     def run(self) -> Finding:
         boxes = self.root()
@@ -72,8 +81,9 @@ class Search:
         distant = np.repeat(self.scene.distant_queries()[:, None], k, axis=1)
         self._try(distant, 1e-12)
         queries, verdicts = places[picks], np.zeros((count, 6))
-        self._spread(lambda rows: self.bounder.probe(queries[rows], 3e-4), verdicts)
-        self._improve(queries, verdicts, 4 * _PROBES)
+        self.fill(verdicts, lambda rows: self.bounder.probe(queries[rows], 3e-4))
+        self.improve(queries, verdicts, 4 * _PROBES)
+        self.task_size = 1
 
     def _try(self, queries: Floats, accuracy: float) -> None:
         self._record(queries, self.bounder.probe(queries, accuracy))
@@ -83,8 +93,16 @@ class Search:
         if verdicts[best, LOWER] > self.lower:
             self.lower, self.witness = float(verdicts[best, LOWER]), queries[best].copy()
 
-    def _improve(self, queries: Floats, verdicts: Floats, count: int) -> None:
+    def offer(self, witness: Floats) -> None:
+        """Raise the lower end by at most k centres, in the caller's units."""
+        scene = self.scene
+        query = np.resize(scene.frame.inward(witness), (1, scene.problem.k, scene.problem.d))
+        self._try(np.clip(query, scene.origin - scene.horizon, scene.origin + scene.horizon), 1e-7)
+
+    def improve(self, queries: Floats, verdicts: Floats, count: int = _PROBES) -> None:
         """Raise the lower end by the queries that look best."""
+        if not len(queries):
+            return
         self._record(queries, verdicts)
         estimates, gap = np.abs(verdicts[:, ESTIMATE]), min(self.budget.gap, 0.1)
         rows = _top(estimates, count)
@@ -115,86 +133,47 @@ class Search:
         return boxes.take(np.flatnonzero(~done))
 
     def _round(self, boxes: Boxes) -> Boxes:
-        """Split the boxes with the highest bounds, and a few with the worst centres, which lead to witnesses."""
+        """Refine the boxes with the highest bounds, and a few with the worst centres, which lead to witnesses."""
         count = len(boxes.centres)
         chosen = np.zeros(count, bool)
-        batch = max(4 * _BATCH // max(boxes.centres[0].size, 4), count // 4)
-        chosen[_top(boxes.verdicts[:, UPPER], batch)] = True
+        chosen[_top(boxes.verdicts[:, UPPER], max(self.batch, min(count // 4, 16 * self.batch)))] = True
         chosen[_top(np.abs(boxes.verdicts[:, ESTIMATE]), 16)] = True
-        children = self._split(boxes.take(np.flatnonzero(chosen)))
-        self.judge(children)
+        children = self.refined(boxes.take(np.flatnonzero(chosen)))
         return Boxes(*map(np.concatenate, zip(boxes.take(np.flatnonzero(~chosen)), children, strict=True)))
 
-    def judge(self, boxes: Boxes, accuracy: float = 0.0) -> None:
-        """Tighten these boxes' verdicts in place, and look among their centres for a witness."""
+    def screened(self, boxes: Boxes) -> Boxes:
+        """Retire the boxes that the far field settles, and those that cannot be split."""
         centres, halves, verdicts = boxes
-        level, tolerances = self.budget.level(self.lower), verdicts[:, TOLERANCE].copy()
-
-        def part(rows: slice) -> Floats:
-            fresh = self.bounder.judge(centres[rows], halves[rows], tolerances[rows], level, accuracy)
-            fresh[:, UPPER] = np.minimum(fresh[:, UPPER], verdicts[rows, UPPER])
-            return fresh
-
-        if len(centres):
-            self._spread(part, verdicts)
-            self._improve(centres, verdicts, _PROBES)
-
-    def _split(self, boxes: Boxes) -> Boxes:
-        """Both halves of each box, with its verdict, screened."""
-        centres, halves, verdicts = (np.repeat(array, 2, axis=0) for array in boxes)
-        rows = np.arange(len(centres))
-        j, axis = np.divmod(verdicts[:, SIDE].astype(np.int64), centres.shape[2])
-        halves[rows, j, axis] /= 2
-        step = halves[rows, j, axis] * (1 - 2 * (rows % 2))
-        moved = (j[:, None] == 0) | (j[:, None] == np.arange(centres.shape[1]))
-        centres[rows, :, axis] += moved * step[:, None]
-        # Widen by what the new centres were rounded by. A side that this keeps from shrinking ends the box.
-        rounding = 4 * ROUNDOFF * (np.abs(centres[rows, :, axis]) + halves[rows, :, axis])
-        rounding[:, 1:] += rounding[:, :1]
-        halves[rows, :, axis] += rounding
-        stuck = np.abs(step) <= np.maximum(4 * rounding[rows, j], 2.0**-100)
-        return self.screen(Boxes(centres, halves, verdicts), stuck)
-
-    def screen(self, boxes: Boxes, stuck: NDArray[np.bool_] | bool = False) -> Boxes:
-        """Those that neither symmetry nor the far field settles. Boxes that are `stuck` retire with their bound."""
-        centres, halves, verdicts = boxes
-        offsets = centres[:, 0] - self.scene.origin
-        clear = np.maximum(np.abs(offsets) * (1 - self.scene.fuzz) - halves[:, 0], 0)
+        clear = np.maximum(np.abs(centres[:, 0] - self.scene.origin) * (1 - self.scene.fuzz) - halves[:, 0], 0)
         distances = np.sqrt(np.einsum("ij,ij->i", clear, clear)) * (1 - self.scene.fuzz)
         uppers = verdicts[:, UPPER] = np.minimum(verdicts[:, UPPER], self.far.beyond(distances))
-        wanted = _ordered(offsets, centres, halves)
-        done = wanted & (stuck | (uppers <= self.budget.level(self.lower)))
+        done = (verdicts[:, SIDE] < 0) | (uppers <= self.budget.level(self.lower))
         self.retired = float(uppers[done].max(initial=self.retired))
-        return boxes.take(np.flatnonzero(wanted & ~done))
+        return boxes.take(np.flatnonzero(~done))
 
-    def _spread(self, judge: Callable[[slice], Floats], verdicts: Floats) -> None:
-        """Fill in verdicts on all threads, in short tasks. Those that the deadline cuts off stay as they are."""
-        count = len(verdicts)
-        tasks = self.threads * math.ceil(count / (self.threads * self.task_size))
-        size = math.ceil(count / tasks)
-
-        def task(start: int) -> float:
-            started = clock.now()
-            if started < self.budget.deadline:
-                verdicts[start : start + size] = judge(slice(start, start + size))
-            return clock.now() - started
-
+    def spread(self, job: Callable[[slice], T], count: int) -> list[tuple[slice, T | None]]:
+        """Do a job on `count` rows, on all threads and in short tasks. Those that the deadline cuts off give None."""
+        if not count:
+            return []
         brief = count * 100 < self.task_size  # Waking the threads would take longer.
-        size = count if brief else size
-        slowest = max((map if brief else self.pool.map)(task, range(0, count, size)))
-        self.task_size = max(1, min(int(size * _TASK_SECONDS / max(slowest, 1e-6)), 4096))
+        size = math.ceil(count / (1 if brief else self.threads * math.ceil(count / (self.threads * self.task_size))))
+
+        def task(rows: slice) -> tuple[T | None, float]:
+            started = clock.now()
+            return job(rows) if started < self.budget.deadline else None, clock.now() - started
+
+        parts = [slice(start, start + size) for start in range(0, count, size)]
+        results, times = zip(*(map if brief else self.pool.map)(task, parts), strict=True)
+        self.task_size = max(1, min(int(size * _TASK_SECONDS / max(*times, 1e-6)), self.batch))
+        return list(zip(parts, results, strict=True))
+
+    def fill(self, verdicts: Floats, judge: Callable[[slice], Floats]) -> None:
+        """Replace the verdicts that there is time for."""
+        for rows, fresh in self.spread(judge, len(verdicts)):
+            if fresh is not None:
+                verdicts[rows] = fresh
 
 
 def _top(values: Floats, count: int) -> Ints:
     """Where the `count` greatest values are."""
     return np.argpartition(values, -count)[-count:] if count < len(values) else np.arange(len(values))
-
-
-def _ordered(offsets: Floats, centres: Floats, halves: Floats) -> NDArray[np.bool_]:
-    """Whether each box may hold a query whose centre 0, at `offsets` from the origin, is the nearest to it."""
-    apart, first, shared, alone = centres[:, 1:] - centres[:, :1], offsets[:, None], halves[:, :1], halves[:, 1:]
-    # On each axis, (c + e)**2 - c**2 is convex in e and linear in c, so it is greatest at a corner.
-    gains = [e * (2 * first + e) + 2 * np.abs(e) * shared for e in (apart - alone, apart + alone)]
-    rounding = 2.0**-36 * (np.abs(apart) + alone) * (np.abs(apart) + alone + np.abs(first) + shared)
-    ordered: NDArray[np.bool_] = ((np.maximum(*gains) + rounding).sum(axis=2) >= -(2.0**-1000)).all(axis=1)
-    return ordered

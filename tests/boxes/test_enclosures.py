@@ -1,5 +1,7 @@
 """The parts of the proof over boxes, each against direct evaluation."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from awkward import SHAPES, SUMMARIES, awkward_input, awkward_summary, costs, errors
@@ -8,22 +10,24 @@ from hypothesis import strategies as st
 
 import corebound as cb
 from corebound.adversaries._space import FarField, Scene
-from corebound.adversaries.branch_and_bound.bounds import LOWER, UPPER, Bounder
+from corebound.adversaries.branch_and_bound import corners, pairs
+from corebound.adversaries.branch_and_bound.bounds import LOWER, SIDE, TOLERANCE, UPPER, Bounder
 from corebound.adversaries.branch_and_bound.enclosure import MAGNITUDE, OVER, UNDER, enclose
+from corebound.adversaries.branch_and_bound.search import Boxes
+from corebound.certificate import Budget
 from corebound.problem import Problem
 
-powers = st.sampled_from([1, 1, 1, 1.5, 2, 3, 4])
 thorough = settings(max_examples=3 * settings().max_examples)
 
 
 @st.composite
-def scenes(draw):
+def scenes(draw, dimensions=(1, 2, 3), centres=(1, 2, 3), powers=(1, 1, 1, 1.5, 2, 3, 4)):
     """A scene, its two sets in its own units, and a generator."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    n, d, k = draw(st.sampled_from([7, 60])), draw(st.integers(1, 3)), draw(st.integers(1, 3))
+    n, d, k, z = (draw(st.sampled_from(values)) for values in ((7, 60), dimensions, centres, powers))
     points = awkward_input(rng, draw(st.sampled_from(SHAPES)), n, d)
     summary = awkward_summary(rng, draw(st.sampled_from(SUMMARIES)), points, n // 5 + 1)
-    scene = Scene(Problem(points, k, float(draw(powers))), summary)
+    scene = Scene(Problem(points, k, float(z)), summary)
     return scene, *(cb.Points(cloud.axes.T, cloud.weights) for cloud in (scene.input, scene.summary)), rng
 
 
@@ -67,6 +71,48 @@ def test_no_query_in_a_box_beats_its_verdict(drawn, level):
         found = np.array([errors(points, summary, centres + step, scene.problem.z) for step in steps])
         assert not (found > verdicts[:, UPPER]).any()
         assert not (verdicts[:, LOWER] > errors(points, summary, centres, scene.problem.z)).any()
+
+
+@thorough
+@given(scenes((2,), (2,), (1, 2)), st.sampled_from([0, 1e-3, np.inf]))
+def test_the_corners_of_a_box_enclose_the_cost(drawn, tolerance):
+    scene, points, _, rng = drawn
+    tree, sums = Bounder(scene).tree, corners.blank_sums()
+    for centre, half in zip(*boxes_and_moves(scene, points, rng, count=6)[:2], strict=True):
+        cuts = rng.integers(1, 4, 2)
+        edges = centre[..., None] + half[..., None] * (2 * np.arange(corners.MOST + 1) / cuts[:, None, None] - 1)
+        magnitude = corners.enclose_block(tree, scene.problem.z, edges, cuts, float(tolerance), sums)[1]
+        for _ in range(12):
+            cell = rng.integers(cuts[:, None], size=(2, 2))  # For each centre, its column and row.
+            low, high = (np.take_along_axis(edges, cell[..., None] + end, 2)[..., 0] for end in (0, 1))
+            x, y = shares = np.clip(rng.uniform(-0.3, 1.3, (2, 2)), 0, 1).astype(np.longdouble).T
+            mix = np.array([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y]).T
+            at = [(cell[j, 1] + [0, 0, 1, 1]) * (cuts[j] + 1) + cell[j, 0] + [0, 1, 0, 1] for j in (0, 1)]
+            true = costs(points, (low + shares.T * (high - low.astype(np.longdouble)))[None], scene.problem.z)[0]
+            assert mix[0] @ sums.low[np.ix_(*at)] @ mix[1] - scene.fuzz * magnitude <= true
+            assert true <= sums.high[tuple(cell[:, 1] * cuts + cell[:, 0])] @ mix.ravel() + scene.fuzz * magnitude
+
+
+@thorough
+@given(scenes((2,), (2,), (1, 2)))
+def test_a_cut_box_is_covered_by_parts_that_no_query_beats(drawn):
+    scene, points, summary, rng = drawn
+    search = pairs.PairSearch(scene, Budget(), ThreadPoolExecutor(1), 1)
+    search.lower, search.improve = 1e-9, lambda *_: None
+    for centre, half in zip(*boxes_and_moves(scene, points, rng, count=4)[:2], strict=True):
+        verdicts = np.zeros((1, 6))
+        verdicts[0, [UPPER, SIDE, TOLERANCE]] = np.inf, rng.integers(1, 4, 2) @ [pairs._PLAN, 1], rng.choice([0, 1e-2])
+        search.retired = 0.0
+        parts = search.refined(Boxes(centre[None], half[None], verdicts))
+        queries = centre + half * np.clip(rng.uniform(-1.3, 1.3, (40, 2, 2)), -1, 1).astype(np.longdouble)
+        radii = np.linalg.norm(queries - scene.origin, axis=2)
+        # A query may be left to another box only if its centres are out of order, or if centre 1 serves nothing.
+        spans = np.linalg.norm(np.vstack([points.coords, summary.coords]) - queries[:, :, None], axis=3)
+        queries = queries[(radii[:, 0] <= radii[:, 1]) & (spans[:, 1] <= spans[:, 0]).any(axis=1)]
+        inside = (np.abs(queries[:, None] - parts.centres) <= parts.halves).all(axis=(2, 3))
+        uppers = np.where(inside, parts.verdicts[:, UPPER], 0).max(axis=1, initial=search.retired)
+        with np.errstate(all="ignore"):
+            assert not (errors(points, summary, queries, scene.problem.z) > uppers).any()
 
 
 @given(scenes(), st.booleans())

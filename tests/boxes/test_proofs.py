@@ -49,9 +49,9 @@ def test_a_slanted_line_is_bounded_by_no_less_than_its_exact_error(name, kind, k
         for s in (points, awkward_summary(rng, kind, points, 4))
     ]
     plane = [cb.Points(each.coords * [3, 4] + [7, -2], each.weights) for each in line]
-    proof = cb.certify(*plane, k, z, name, gap=0.1, time_limit=5 if kind != "heavier" else 0.3)
+    proof = cb.certify(*plane, k, z, name, gap=0.1)
     assert proof.upper >= cb.certify(*line, k, z, gap=1e-6).lower
-    assert name == "grid" or kind == "heavier" or proof.stopped == "gap"
+    assert name == "grid" or proof.stopped == "gap"
 
 
 @pytest.mark.parametrize("z", [1, 2])
@@ -68,10 +68,21 @@ def test_two_centres_on_the_line_agree_with_chain(shape, z):
     assert proof.stopped == "gap"
 
 
-def test_threads_do_not_change_the_interval():
+@pytest.mark.parametrize("z", [1, 2])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_two_centres_in_the_plane_close(shape, z):
+    rng = np.random.default_rng(6)
+    points = awkward_input(rng, shape, 50, 2)
+    summary = awkward_summary(rng, "signed", points, 6)
+    proof = cb.certify(points, summary, 2, z, "branch_and_bound", gap=0.1)
+    assert worst_found(points, summary, 2, z, rng) <= proof.upper <= 1.1 * proof.lower
+
+
+@pytest.mark.parametrize("k", [1, 2])
+def test_threads_do_not_change_the_interval(k):
     points = cb.Points(np.random.default_rng(0).standard_t(3, (3000, 2)))
-    summary = cb.build(points, "centroids", size=40)
-    one, many = (cb.certify(points, summary, adversary="branch_and_bound", threads=count) for count in (1, 3))
+    summary = cb.build(points, "centroids", size=40 if k == 1 else 6)
+    one, many = (cb.certify(points, summary, k, 1, "branch_and_bound", 0.2, threads=count) for count in (1, 3))
     assert (one.lower, one.upper, one.stopped) == (many.lower, many.upper, "gap")
 
 
