@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from corebound.adversaries.chain.claim import Claim, sample
 from corebound.checks import Floats
@@ -29,6 +30,13 @@ def improve(claim: Claim, centres: Floats, widths: Floats, effort: int) -> Float
         centres = _best(claim, centres[:, None] + steps * np.arange(-reach, reach + 1))
         steps, reach = steps / 3, 2
     return centres
+
+
+def survey(claim: Claim, ends: Floats, live: NDArray[np.bool_], effort: int) -> Floats:
+    """The query that does the claim most harm, among a spread of the intervals that each centre may still lie in."""
+    count = math.isqrt(effort // live.shape[1]) + 1
+    picks = [np.flatnonzero(column) if column.any() else np.arange(len(ends)) for column in live.T]
+    return _best(claim, np.array([ends[rows[np.arange(count) * len(rows) // count], 0] for rows in picks]))
 
 
 @kernel

@@ -10,13 +10,14 @@ from corebound.adversaries._record import Record
 from corebound.adversaries.chain.claim import Claim
 from corebound.adversaries.chain.front import Front
 from corebound.adversaries.chain.mesh import Mesh
-from corebound.adversaries.chain.polish import improve
+from corebound.adversaries.chain.polish import improve, survey
 from corebound.certificate import Budget, Finding, Stop
 from corebound.checks import Floats
 from corebound.points import Points
 from corebound.problem import Problem
 
 _LEAST_GAP, _LEAST_LEVEL, _MOST_LEVEL = 1e-11, 2.0**-56, 2.0**100
+_CROWD = 2000  # Pairs.
 _GRACE = 0.5  # Seconds past the deadline, for proving a wider bound.
 
 
@@ -48,7 +49,17 @@ class Search(Record):
             widths = np.diff(front.ends[np.searchsorted(front.ends[:, 1], path).clip(max=len(front) - 1)])
             if not self.offer(improve(claim._replace(level=self.lower), path, widths, len(front.pairs))):
                 return False
+            if len(front.pairs) > max(_CROWD, len(front) ** 2 / 8):
+                self._survey(claim, front)
         return True
+
+    def _survey(self, claim: Claim, front: Front) -> None:
+        """Where little falls, the claim may be false far from its highest bound. This is Dinkelbach's iteration."""
+        for _ in range(30):
+            lower = self.lower
+            self.offer(survey(claim._replace(level=lower), front.ends, front.live, min(len(front.pairs), 8 * _CROWD)))
+            if self.lower <= 1.01 * lower:
+                break
 
     def refine(self) -> bool:
         """Split the loosest intervals of each sign. False if a sign could make no progress."""
