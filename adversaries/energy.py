@@ -48,12 +48,13 @@ class Energy(Bounding):
         pair_work = (problem.d + (12 if problem.z in (1, 2) else 200)) / 2
         size = n if n * n * pair_work <= _CHEAP else min(n, 1024)
         unevenness = n * float((full.weights**2).sum() / full.weights.sum() ** 2)
-        upper = math.inf
+        upper, spreads = math.inf, points.derived(_spreads, problem.z, scale, budget.seed)
         with suppress(TimeoutError):
             between, own = sums.span(sums.between(full, small)), sums.span(sums.within(small))[0]
             while True:
-                spread = sums.blockwise(full, size)
-                upper = min(upper, _farthest_root(spread, between, own, Fraction(unit) / Fraction(summary_unit)))
+                if size not in spreads:
+                    spreads[size] = _Sums(problem, n, budget.deadline).blockwise(full, size)
+                upper = min(upper, _farthest_root(spreads[size], between, own, Fraction(unit) / Fraction(summary_unit)))
                 # Blocks add about 1 / size to the square of the bound. Go on while larger ones are worth their work.
                 hope = math.sqrt(max(upper * upper - unevenness / size, 0))
                 if budget.eps is not None and hope <= 1.1 * budget.eps:
@@ -64,6 +65,11 @@ class Energy(Bounding):
                     break
                 size = min(4 * size, n)
         return upper
+
+
+def _spreads(points: Points, *settings: float) -> dict[int, Fraction]:
+    """The input's own term by size of block, which is most of the work and serves every summary."""
+    return {}
 
 
 class _Set(NamedTuple):

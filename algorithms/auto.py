@@ -30,7 +30,7 @@ class Auto(Construction):
         d, k, z = problem.d, problem.k, problem.z
         if d == k == z == 1:
             return "minimum_link"
-        if self.subset or k == 1:
+        if self.subset or k == 1 or (d == z == 1 and k <= 6):
             return "fitted"
         if d == 1 and z in (1, 2):
             return "buckets"

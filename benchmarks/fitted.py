@@ -62,8 +62,9 @@ def choices() -> Iterator[Figure]:
     for d, k, z in shapes:
         ratio = gain(rng.standard_normal((4096, d)), 64, k, z)
         yield Figure(f"gaussian, d={d}, k={k}, z={z}, size 64: error of centroids / fitted", ratio)
-    ratio = gain(rng.standard_normal(4096), 64, 2, 2, "buckets")
-    yield Figure("gaussian, d=1, k=2, z=2, size 64: error of buckets / fitted", ratio)
+    for k, z in ((2, 1), (6, 1), (10, 1), (2, 2)):
+        ratio = gain(rng.standard_normal(4096), 64, k, z, "buckets")
+        yield Figure(f"gaussian, d=1, k={k}, z={z}, size 64: error of buckets / fitted", ratio)
 
 
 def scale() -> Iterator[Figure]:

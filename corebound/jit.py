@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core.registry import CPUDispatcher
 
 import corebound.clock  # noqa: F401 (it listens for compilations)
 
@@ -43,17 +44,30 @@ def _compile(function: F, **options: Any) -> F:
     # numba picks the cache folder while it decorates. The user's cache also serves a read-only install.
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE / _digest(function.__module__))
     try:
-        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+        compiled = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
     finally:
         numba.config.CACHE_DIR = previous
+    compiled.__class__ = _Interruptible
+    return cast(F, compiled)
+
+
+class _Interruptible(CPUDispatcher):  # type: ignore[misc]
+    """numba meets a pending Ctrl-C while it wraps a kernel's results, and would bury it under SystemErrors."""
+
+    def __call__(self, *args: Any) -> Any:
+        try:
+            return super().__call__(*args)
+        except SystemError as error:
+            cause: BaseException = error
+            while cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
 
 
 @cache
 def _digest(name: str) -> str:
     """A hash of a module and of those whose kernels it imports by name, since numba misses changes to the latter."""
     module = sys.modules[name]
-    callees = {
-        value.__module__ for value in vars(module).values() if isinstance(value, numba.core.dispatcher.Dispatcher)
-    }
+    callees = {value.py_func.__module__ for value in vars(module).values() if isinstance(value, CPUDispatcher)}
     sources = Path(__file__).read_bytes() + Path(str(module.__file__)).read_bytes()
     return hashlib.sha256(sources + "".join(map(_digest, sorted(callees - {name}))).encode()).hexdigest()[:16]

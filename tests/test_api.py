@@ -1,5 +1,7 @@
 import math
 import pickle
+import subprocess
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -104,3 +106,25 @@ def test_an_error_that_cannot_be_proved_points_to_size():
     coords = np.random.default_rng(0).standard_normal((4000, 20))
     with pytest.raises(cb.UnprovedError, match="size="):
         cb.build(coords, "uniform", k=3, eps=0.3, time_limit=3)
+
+
+def test_ctrl_c_inside_a_kernel_is_a_keyboard_interrupt():
+    script = """
+import _thread, threading, numpy as np
+from corebound.adversaries.chain.paths import sweep
+import corebound as cb
+from corebound.adversaries.chain import front
+
+def interrupted(*arguments):
+    sweep(*arguments)
+    threading.Timer(0.01, _thread.interrupt_main).start()
+    while True:
+        sweep(*arguments[:3], 5000)
+
+front.sweep = interrupted
+try:
+    cb.certify(np.arange(99), cb.Points(np.arange(0, 99, 3), np.full(33, 3)), k=9)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "stopped\n"

@@ -29,7 +29,7 @@ def grow(axes: Floats, weights: Floats, order: int) -> Tree:
     d, n = axes.shape
     factors = series(d, 1.0, order).factors
     checks.fits_memory("the tree over the points", 8 * n * (3 * d + 8))
-    table, spare, places = np.vstack([axes, weights]), np.empty(n), np.empty(n, np.int64)
+    table, spare, places = np.ascontiguousarray(np.vstack([axes, weights])), np.empty(n), np.empty(n, np.int64)
     spans = np.empty((2 * n, 3), np.int64)  # Each node's range of points, and its first child or 0.
     spans[0] = 0, n, 0
     done, nodes = 0, 1

@@ -7,6 +7,7 @@ from importlib import import_module
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from corebound import clock
 from corebound.algorithms._cells import Cells, Partition
 from corebound.algorithms.fitted.costs import Costs, costs_of
 from corebound.algorithms.fitted.descent import descend, preconditioner
@@ -45,10 +46,12 @@ class _Schedule:
             pool = 16.0 * k
             if thrift < 0.6:
                 return cls(powers[::2], max(6, round(36 * thrift)), pool / 2, pool * k / 2, 1)
+            if k == 1 and d in (3, 4):  # Here the lead over other methods is least, and further rounds add most.
+                return cls((*powers, 32, 64, 64), 36, pool, pool, 1.5)
             return cls(powers, round(30 * thrift), pool, pool * k, 1.5)
         # With more centres the peaks are too many to chase: that overfits. A low norm on a large pool lowers them all.
         pool = max(96 * min(1, 5 / k) * thrift**2, 4)
-        return cls((3, 3, 4), max(8, round(36 * thrift)), pool, 4 * pool, 0.25)
+        return cls((3, 4, 6), max(8, round(36 * thrift)), pool, 4 * pool, 0.25)
 
 
 class Trainer:
@@ -68,8 +71,12 @@ class Trainer:
         """The summary. Raises `TimeoutError` past the deadline."""
         jobs = list(zip(self.blocks, self.rng.spawn(len(self.blocks)), strict=True))
         import_module("scipy.linalg")  # The limit holds only for libraries that are loaded.
-        with threadpool_limits(1):  # Rounding must not depend on the number of threads.
-            parts = list(in_chunks(lambda one: self._fit_block(*jobs[one.start]), len(jobs), math.inf, deadline))
+        self.deadline = deadline
+        try:
+            with threadpool_limits(1):  # Rounding must not depend on the number of threads.
+                parts = list(in_chunks(lambda one: self._fit_block(*jobs[one.start]), len(jobs), math.inf))
+        finally:
+            self.deadline = -math.inf  # After Ctrl-C, this ends the blocks that are still running.
         places, masses = map(np.concatenate, zip(*parts, strict=True))
         if self.subset:
             return self.job.problem.points.take(
@@ -127,6 +134,8 @@ class Trainer:
         return np.where(radii[:, None] > 0, coords, block.means)
 
     def _round(self, opponent: Opponent, summary: Costs, block: Cells, reach: Floats, power: int) -> Costs:
+        if clock.now() > self.deadline:
+            raise TimeoutError
         objective, size = Objective(opponent.target, opponent.pool, summary, reach, power), len(block)
         rows = min(size + 64, max(8, _SKETCH_ENTRIES // objective.units.size))
         sketch, emphasis = objective.sketch(rows, opponent.rng)

@@ -14,6 +14,8 @@ from itertools import pairwise, zip_longest
 import numpy as np
 
 from corebound import checks, clock
+from corebound.algorithms.auto import Auto
+from corebound.algorithms.buckets import Buckets
 from corebound.algorithms.merge_reduce import cells, runs
 from corebound.certificate import Budget
 from corebound.errors import InputError, UnprovedError, UnsupportedError
@@ -146,20 +148,24 @@ class Tree:
     def _working(self, job: Job, allowance: float, spent: float) -> tuple[Points, float]:
         """A working summary and a bound on its error against the job's points."""
         plan, points = self.plan, job.problem.points
-        by_means = plan.base.name == "auto" and cells.apply_to(job.problem)
+        # The default makes only the last summary with care. Any that is quick to make and to prove does before that.
+        base, free = plan.base, plan.base == Auto()
+        by_means = free and cells.apply_to(job.problem)
+        if free and job.problem.k > 1 and not Buckets().refusal(job.problem):
+            base = Buckets()
         if plan.size is None:
             eps = left_of(allowance, spent)
             within = cells.within if points.d > 1 else runs.within
             if by_means and (found := within(points, eps)):
                 return found
-            summary = plan.base.construct(job, None, eps)
+            summary = base.construct(job, None, eps)
             return summary, math.inf if summary.proof is None else summary.proof.upper
         size = min((_CELL_GROWTH if by_means and points.d > 1 else _GROWTH) * plan.size, plan.rows(points.d) // 4)
         if by_means and points.d > 1 and points.exceeds(size):
             return cells.sized(points, size)
         if by_means and points.d == 1 and (found := runs.within(points, (2 / size) ** 2)):  # Makes about `size` runs.
             return found
-        summary = plan.base.construct(job, size, None)
+        summary = base.construct(job, size, None)
         budget = Budget(0.5, job.deadline, job.seed).share(1 / 12)
         return summary, job.certify(summary, budget).upper if plan.measured else math.inf
 

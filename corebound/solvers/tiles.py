@@ -60,9 +60,15 @@ def in_chunks(job: Callable[[slice], T], count: int, work: float, deadline: floa
         return job(slice(start, start + step))
 
     threads, starts = numba.config.NUMBA_NUM_THREADS, range(0, count, step)
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads)
+    try:
         for first in range(0, len(starts), 32 * threads):
             yield from pool.map(run, starts[first : first + 32 * threads])
+    except Exception:
+        pool.shutdown()  # Callers that outlive a timeout read what the jobs wrote.
+        raise
+    finally:
+        pool.shutdown(wait=False)  # Ctrl-C does not wait for them.
 
 
 @kernel

@@ -127,8 +127,9 @@ def test_a_failure_is_shown_stops_nothing_and_is_retried(run, capsys):
 
 def test_compiling_does_not_use_up_a_time_limit(run):
     Path("mine.py").write_text(
-        "import time, numba\nsame = numba.njit(lambda x: x)\n"
-        "def first(coords):\n    same.signatures or time.sleep(same(0.6))\n    return coords[:1]"
+        "import time, numba.extending\ndef slow(): pass\n"
+        "numba.extending.overload(slow)(lambda: time.sleep(0.6) or (lambda: None))\n"
+        "def first(coords):\n    numba.njit(lambda: slow())()\n    return coords[:1]"
     )
     assert run(*UNIFORM, "size=4", "adversary=mine.first", "time_limit=0.5") == 0
     assert measured()[0]["stopped"] == "exhausted"

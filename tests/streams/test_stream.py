@@ -210,3 +210,11 @@ def test_a_damaged_or_foreign_stream_is_refused(tmp_path):
     path.write_bytes(STORED.read_bytes()[:-40])
     with pytest.raises(cb.InputError, match="cannot be read"):
         cb.Stream.load(path)
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_a_stream_of_subsets_keeps_only_input_points(d):
+    coords = np.random.default_rng(0).standard_normal((1500, d))
+    stream = cb.Stream(size=6, chunk=500, subset=True)
+    stream.update(coords)
+    assert set(map(tuple, stream.summary().coords)) <= set(map(tuple, coords))
