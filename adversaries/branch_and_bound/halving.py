@@ -16,6 +16,9 @@ class HalvingSearch(Search):
     def batch(self) -> int:
         return 16_384 // max(self.scene.problem.k * self.scene.problem.d, 4)
 
+    def parts(self, verdicts: Floats) -> Floats:
+        return np.full(len(verdicts), 2.0)
+
     def refined(self, boxes: Boxes) -> Boxes:
         return self.judged(self._split(boxes))
 
@@ -23,7 +26,7 @@ class HalvingSearch(Search):
         """Those that neither symmetry nor the far field settles, with tighter verdicts."""
         ordered = _ordered(boxes.centres[:, 0] - self.scene.origin, boxes.centres, boxes.halves)
         centres, halves, verdicts = boxes = self.screened(boxes.take(np.flatnonzero(ordered)))
-        level, tolerances = self.budget.level(self.lower), verdicts[:, TOLERANCE].copy()
+        level, tolerances = self.level, verdicts[:, TOLERANCE].copy()
 
         def part(rows: slice) -> Floats:
             fresh = self.bounder.judge(centres[rows], halves[rows], tolerances[rows], level, accuracy)

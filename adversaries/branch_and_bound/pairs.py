@@ -1,6 +1,7 @@
 """The search for two centres in the plane. Its boxes are plain products: each centre has a rectangle of its own."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +11,11 @@ from corebound.adversaries.branch_and_bound.bounds import ESTIMATE, NOISE, SIDE,
 from corebound.adversaries.branch_and_bound.corners import MOST, Sums, blank_sums, corner, enclose_block
 from corebound.adversaries.branch_and_bound.search import Boxes, Search
 from corebound.adversaries.branch_and_bound.tree import Tree
+from corebound.certificate import Finding
 from corebound.checks import Floats, Ints
 from corebound.jit import ROUNDOFF, inner, kernel
 
+_STAGES = (15.0, 6.0, 2.5, 1.0, 0.3)
 _COARSENESS = 0.08  # The share of a box's room that unopened nodes may use up.
 _SAFETY = 3.0  # Each rectangle is cut until its slack should be a third of the room.
 _PLAN = MOST + 1  # A verdict's SIDE is _PLAN times the cuts to make in rectangle 0, plus those in rectangle 1.
@@ -26,22 +29,39 @@ class PairSearch(Search):
 
     batch = 256
 
+    def run(self) -> Finding:
+        """Close wide gaps first, each from scratch. Work aimed at a gap out of reach proves little on the way."""
+        asked, upper = self.budget, math.inf
+
+        def report(lower: float, bound: float) -> None:
+            asked.report(lower, min(bound, upper))
+
+        for gap in [*(wide for wide in _STAGES if wide > 2 * asked.gap and asked.eps is None), asked.gap]:
+            self.budget = replace(asked, gap=gap, report=report)
+            found = super().run()
+            upper = min(upper, found.upper)
+            if found.stopped != "gap" or asked.settled(self.lower, upper):
+                break
+        return replace(found, upper=upper)
+
     def root(self) -> Boxes:
         boxes = super().root()
         boxes.verdicts[:, SIDE] = _PLAN * 2 + 2
         return boxes
 
+    def parts(self, verdicts: Floats) -> Floats:
+        return np.asarray(np.multiply(*np.divmod(verdicts[:, SIDE], _PLAN)) ** 2)
+
     def refined(self, boxes: Boxes) -> Boxes:
-        bounder, scene, level = self.bounder, self.scene, self.budget.level(self.lower)
+        bounder, scene, level = self.bounder, self.scene, self.level
         trees = bounder.tree, bounder.summary_trees.get(1, bounder.tree), bounder.summary_trees.get(-1, bounder.tree)
         present = np.array([True, *(sign in bounder.summary_trees for sign in (1, -1))])
 
         def part(rows: slice) -> tuple[Floats, Floats, Floats, float]:
             sums = blank_sums(), blank_sums(), blank_sums()
-            centres, halves, verdicts = (array[rows] for array in boxes)
-            return _judge(
-                trees, present, scene.problem.z, centres, halves, verdicts, scene.origin, level, scene.fuzz, sums
-            )
+            some = Boxes(*(array[rows] for array in boxes))
+            room = int(self.parts(some.verdicts).sum())
+            return _judge(trees, present, scene.problem.z, some, room, scene.origin, level, scene.fuzz, sums)
 
         parts = []
         for rows, found in self.spread(part, len(boxes.centres)):
@@ -57,9 +77,8 @@ def _judge(
     trees: tuple[Tree, Tree, Tree],
     present: NDArray[np.bool_],
     z: float,
-    centres: Floats,
-    halves: Floats,
-    verdicts: Floats,
+    boxes: Boxes,
+    room: int,
     origin: Floats,
     level: float,
     fuzz: float,
@@ -69,9 +88,7 @@ def _judge(
 
     The trees are those of the input and of the summary's positive and negative weights.
     """
-    room = 0
-    for box in range(len(centres)):
-        room += (int(verdicts[box, SIDE]) // _PLAN * (int(verdicts[box, SIDE]) % _PLAN)) ** 2
+    centres, halves, verdicts = boxes
     new_centres, new_halves, new_verdicts = np.empty((room, 2, 2)), np.empty((room, 2, 2)), np.empty((room, 6))
     edges, cuts, cells = np.empty((2, 2, MOST + 1)), np.empty(2, np.int64), np.empty((2, MOST**2, 7))
     corners, count, retired = np.empty((2, MOST**2, 4), np.int64), 0, 0.0
@@ -201,4 +218,4 @@ def _plan(slack: float, sags: tuple[float, float], size0: float, size1: float, s
     scale = 1.0 if most <= MOST else min(most / MOST, 3.0) / most
     first, second = math.ceil(need0 * scale - 1e-9), math.ceil(need1 * scale - 1e-9)
     first, second = max(first, 2 if blame0 > blame1 else 1), max(second, 1 if blame0 > blame1 else 2)
-    return _PLAN * first + second
+    return _PLAN * min(first, MOST) + min(second, MOST)

@@ -19,6 +19,7 @@ T = TypeVar("T")
 _SEEDS = 1024
 _PROBES = 2  # Queries priced closely in a round.
 _MEMORY = 2**28  # Bytes of waiting boxes. Past that, the better half are left with the bound that they have.
+_MOST_PARTS = 2**21  # Boxes made in a round.
 _TASK_SECONDS = 0.02
 
 
@@ -46,9 +47,18 @@ class Search(ABC):
         self._seed()
 
     @property
+    def level(self) -> float:
+        """The bound to be proved. There is no use in aiming under what is retired."""
+        return max(self.budget.level(self.lower), self.retired)
+
+    @property
     @abstractmethod
     def batch(self) -> int:
         """The least number of boxes to refine in a round."""
+
+    @abstractmethod
+    def parts(self, verdicts: Floats) -> Floats:
+        """The most boxes that each of these is refined into."""
 
     @abstractmethod
     def refined(self, boxes: Boxes) -> Boxes:
@@ -124,7 +134,7 @@ class Search(ABC):
 
     def _prune(self, boxes: Boxes) -> Boxes:
         """Retire the boxes that are proved, those that only rounding keeps open, and those there is no room for."""
-        uppers, level = boxes.verdicts[:, UPPER], max(self.budget.level(self.lower), self.retired)
+        uppers, level = boxes.verdicts[:, UPPER], self.level
         done = (uppers <= level) | (uppers <= self.lower + 4 * boxes.verdicts[:, NOISE]) | (boxes.verdicts[:, SIDE] < 0)
         if sum(array.nbytes for array in boxes) > _MEMORY:
             done |= uppers <= np.median(uppers)
@@ -136,7 +146,9 @@ class Search(ABC):
         """Refine the boxes with the highest bounds, and a few with the worst centres, which lead to witnesses."""
         count = len(boxes.centres)
         chosen = np.zeros(count, bool)
-        chosen[_top(boxes.verdicts[:, UPPER], max(self.batch, min(count // 4, 16 * self.batch)))] = True
+        highest = _top(boxes.verdicts[:, UPPER], max(self.batch, count // 4))
+        highest = highest[np.argsort(-boxes.verdicts[highest, UPPER], kind="stable")]
+        chosen[highest[np.cumsum(self.parts(boxes.verdicts[highest])) <= _MOST_PARTS]] = True
         chosen[_top(np.abs(boxes.verdicts[:, ESTIMATE]), 16)] = True
         children = self.refined(boxes.take(np.flatnonzero(chosen)))
         return Boxes(*map(np.concatenate, zip(boxes.take(np.flatnonzero(~chosen)), children, strict=True)))
@@ -147,7 +159,7 @@ class Search(ABC):
         clear = np.maximum(np.abs(centres[:, 0] - self.scene.origin) * (1 - self.scene.fuzz) - halves[:, 0], 0)
         distances = np.sqrt(np.einsum("ij,ij->i", clear, clear)) * (1 - self.scene.fuzz)
         uppers = verdicts[:, UPPER] = np.minimum(verdicts[:, UPPER], self.far.beyond(distances))
-        done = (verdicts[:, SIDE] < 0) | (uppers <= self.budget.level(self.lower))
+        done = (verdicts[:, SIDE] < 0) | (uppers <= self.level)
         self.retired = float(uppers[done].max(initial=self.retired))
         return boxes.take(np.flatnonzero(~done))
 

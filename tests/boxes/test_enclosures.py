@@ -115,6 +115,18 @@ def test_a_cut_box_is_covered_by_parts_that_no_query_beats(drawn):
             assert not (errors(points, summary, queries, scene.problem.z) > uppers).any()
 
 
+def test_a_negative_point_peaks_inside_a_box_of_two_centres():
+    points = cb.Points([[-1, 0], [1, 0], [30, 0]])
+    summary = cb.Points([*points.coords, [0, 0]], [3, 3, 1, -2])
+    scene = Scene(Problem(points, 2, 1.0), summary)
+    search = pairs.PairSearch(scene, Budget(), ThreadPoolExecutor(1), 1)
+    search.lower, query, verdicts = 1e-9, np.array([[[0.0, 0], [30, 0]]]), np.zeros((1, 6))
+    verdicts[0, [UPPER, SIDE]] = np.inf, pairs._PLAN + 1
+    halves = scene.frame.inward(np.array([[[0.1, 0.1], [1e-6, 1e-6]]]))
+    parts = search.refined(Boxes(scene.frame.inward(query), halves, verdicts))
+    assert errors(points, summary, query, 1)[0] == 2 <= parts.verdicts[:, UPPER].max()
+
+
 @given(scenes(), st.booleans())
 def test_no_distant_query_beats_the_far_field(drawn, paired):
     scene, points, summary, rng = drawn

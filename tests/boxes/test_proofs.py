@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from awkward import SHAPES, SUMMARIES, awkward_input, awkward_summary, worst_found
+from awkward import SHAPES, SUMMARIES, awkward_input, awkward_summary, errors, worst_found
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -84,6 +84,16 @@ def test_threads_do_not_change_the_interval(k):
     summary = cb.build(points, "centroids", size=40 if k == 1 else 6)
     one, many = (cb.certify(points, summary, k, 1, "branch_and_bound", 0.2, threads=count) for count in (1, 3))
     assert (one.lower, one.upper, one.stopped) == (many.lower, many.upper, "gap")
+
+
+@both
+def test_the_worst_centre_can_lie_far_outside_both_sets(name):
+    # The error at (-x, 0) is about 0.3 + 0.065 / x - 0.17 / x**2, which peaks near x = 5.
+    ring = np.array([[0, 1], [0, -1], [1, 0], [-1, 0]])
+    points, summary = cb.Points(ring), cb.Points(0.7 * ring + [0.05, 0], [1.3] * 4)
+    proof = cb.certify(points, summary, adversary=name, gap=1e-4)
+    assert proof.upper >= errors(points, summary, np.array([[[-5, 0]]]), 1)[0] > 0.306
+    assert -7 < proof.witness[0, 0] < -4
 
 
 def test_a_finer_grid_is_tighter():
