@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import corebound as cb
+from corebound.adversaries.branch_and_bound.halving import HalvingSearch
 from corebound.harness.cli import main
 
 PLACINGS = [(1, 0), (1, 1e9), (1e-100, 0), (1e100, 0)]
@@ -94,6 +95,23 @@ def test_the_worst_centre_can_lie_far_outside_both_sets(name):
     proof = cb.certify(points, summary, adversary=name, gap=1e-4)
     assert proof.upper >= errors(points, summary, np.array([[[-5, 0]]]), 1)[0] > 0.306
     assert -7 < proof.witness[0, 0] < -4
+
+
+def test_the_grid_leaves_no_gaps(monkeypatch):
+    seen, judged = [], HalvingSearch.judged
+
+    def watched(search, boxes, **settings):
+        seen.extend([search.root(), boxes])
+        return judged(search, boxes, **settings)
+
+    monkeypatch.setattr(HalvingSearch, "judged", watched)
+    rng = np.random.default_rng(0)
+    cb.certify(rng.standard_normal((30, 2)), cb.Points(rng.standard_normal((5, 2)), [6] * 5), 2, 1, "grid", cells=700)
+    whole, cells = seen
+    moves = whole.halves * rng.uniform(-1, 1, (300, 1, 2, 2)) ** 5
+    offsets = whole.centres + np.cumsum(moves, axis=2) - cells.centres
+    offsets[:, :, 1] -= offsets[:, :, 0]
+    assert (np.abs(offsets) <= cells.halves).all(axis=(2, 3)).any(axis=1).all()
 
 
 def test_a_finer_grid_is_tighter():
