@@ -1,6 +1,6 @@
 """What the harness costs.
 
-Each figure is the wall time of the whole command, with kernels already compiled.
+Each figure is the wall time of the whole command, with kernels already compiled unless it says otherwise.
 """
 
 import os
@@ -19,8 +19,8 @@ SWEEP = ["run", "-m", "experiment=curve", "instance=gaussian", "instance.n=1000"
 SWEEP += ["adversary=scan"]
 
 
-def corebound(*words: str) -> None:
-    environment = {name: value for name, value in os.environ.items() if name != "MLFLOW_TRACKING_URI"}
+def corebound(*words: str, **variables: str) -> None:
+    environment = {name: value for name, value in os.environ.items() if name != "MLFLOW_TRACKING_URI"} | variables
     subprocess.run([sys.executable, "-m", "corebound", *words], check=True, capture_output=True, env=environment)
 
 
@@ -32,8 +32,20 @@ def bare() -> None:
             cb.certify(points, cb.build(points, "uniform", size=size, seed=seed), adversary="scan")
 
 
+def small_files() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        data, summary = f"{folder}/data.csv", f"{folder}/summary.csv"
+        for d, k in ((1, 1), (1, 3), (2, 1)):
+            points = INSTANCES.create("gaussian", n=1000, d=d).make(0)
+            cb.save(points, data)
+            cb.save(cb.build(points, k=k, size=32), summary)
+            taken = seconds(partial(corebound, "certify", data, summary, "-k", str(k)))
+            yield Figure(f"corebound certify, 1,000 rows, d={d}, k={k}, seconds", taken, at_most=1.5)
+
+
 def figures() -> Iterator[Figure]:
     yield Figure("corebound --help, seconds", seconds(partial(corebound, "--help"), 5), at_most=0.3)
+    yield from small_files()
     work = seconds(bare, 2)
     shapes = {
         "10 curves": [f"size={SIZES}", "seed=range(5)", "data_seed=range(10)"],
@@ -46,10 +58,15 @@ def figures() -> Iterator[Figure]:
             what = f"1,000 measurements in {shape}"
             yield Figure(f"{what}: ms added to each, start-up, plots and MLflow included", seconds(sweep, 1) - work, 20)
             yield Figure(f"{what}: seconds to rerun", seconds(sweep, 2), at_most=5)
+    times = {}
     for experiment, most in (("line_median", 60), ("laws", 300)):
         with tempfile.TemporaryDirectory() as output:
             run = partial(corebound, "run", f"experiment={experiment}", f"output={output}")
-            yield Figure(f"corebound run experiment={experiment}, seconds", seconds(run, 1), at_most=most)
+            times[experiment] = seconds(run, 1)
+            yield Figure(f"corebound run experiment={experiment}, seconds", times[experiment], at_most=most)
+    with tempfile.TemporaryDirectory() as output:
+        cold = seconds(partial(corebound, "run", f"output={output}", NUMBA_CACHE_DIR=output), 1)
+        yield Figure("corebound run: seconds that the first compilation adds", cold - times["line_median"], at_most=30)
 
 
 if __name__ == "__main__":

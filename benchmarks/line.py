@@ -4,8 +4,6 @@ Times start from the bare, unsorted array, so they include the sort, and each is
 evolution runs at scipy's default settings on prefix sums. The MILP is in `benchmarks/line_milp.py`.
 """
 
-import subprocess
-import sys
 import tracemalloc
 from collections.abc import Iterator
 from functools import partial
@@ -42,8 +40,6 @@ def one_centre() -> Iterator[Figure]:
     yield Figure("n=1e7: peak memory of build + certify / input", tracemalloc.get_traced_memory()[1] / x.nbytes, 10)
     tracemalloc.stop()
     yield Figure("n=100: build + certify, ms", 1e3 * seconds(partial(build_and_certify, x[:100], eps=1e-2), 50), 2)
-    command = partial(subprocess.run, [sys.executable, "-m", "corebound", "--help"], capture_output=True, check=True)
-    yield Figure("corebound --help, s", seconds(command), at_most=0.3)
 
 
 def evolve(x: Floats, summary: cb.Points, k: int) -> float:

@@ -1,7 +1,6 @@
 """Regenerates results/: `python -m benchmarks.results [PAGE ...]`. All pages take about half an hour on two cores."""
 
 import csv
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,6 +8,7 @@ from importlib import resources
 from pathlib import Path
 
 import yaml
+from PIL import Image
 
 from benchmarks.common import machine, markdown
 
@@ -29,7 +29,7 @@ def experiment(name: str) -> None:
     with tempfile.TemporaryDirectory() as output:
         run("corebound", "run", f"experiment={name}", f"output={output}", "tracking=false")
         for plot in sorted(Path(output, name).glob("*.png")):
-            shutil.copy(plot, RESULTS / f"{name}-{plot.name}")
+            Image.open(plot).convert("RGB").quantize().save(RESULTS / f"{name}-{plot.name}", optimize=True)
             parts.append(f"![{plot.stem}]({name}-{plot.name})")
         with Path(output, name, "fits.csv").open(encoding="utf-8") as file:
             fits = [fit for fit in csv.DictReader(file) if fit["low"]]

@@ -2,15 +2,41 @@
 
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from corebound.harness.cli import main
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted((ROOT / "results").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# Sweeps that take minutes, or a cluster, are quoted in a sentence or in a text block.
+QUOTED = {
+    command
+    for page in PAGES
+    for command in re.findall(r"(?:^|`)corebound (run [^`\n]+)", BLOCK.sub("", page.read_text()), re.MULTILINE)
+}
+
+
+@pytest.mark.parametrize("command", sorted(QUOTED))
+def test_quoted_sweeps_are_planned(command, tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
+    with (tmp_path / "mine.py").open("a") as module:
+        module.write("def thin(coords, size):\n    return coords[:size]\n")
+    (tmp_path / "measurements").mkdir()
+    for name in ("my.csv", "cities.csv", "measurements/a.csv"):
+        (tmp_path / name).write_text("lon,lat,population\n1,2,3\n4,5,6\n7,9,2\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.delitem(sys.modules, "mine", raising=False)
+    assert main([*shlex.split(command.replace("*", "a")), "--dry-run"]) == 0
+    assert re.search(r"[1-9][\d,]* to do", "".join(capsys.readouterr()))
+    sys.modules.pop("mine", None)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
