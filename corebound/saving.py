@@ -14,8 +14,8 @@ import numpy as np
 from corebound.checks import Floats
 from corebound.errors import InputError
 from corebound.points import Points, as_points
-from corebound.readers.layout import FORMULA
-from corebound.readers.table import WEIGHT_NAMES, fold
+from corebound.readers.layout import FORMULA, INDEX_NAME
+from corebound.readers.table import WEIGHT_NAMES, expanded, fold
 
 FORMATS = (".csv", ".tsv", ".txt", ".parquet", ".npz", ".npy")
 
@@ -35,15 +35,15 @@ def save(points: Any, path: str | os.PathLike[str]) -> None:
 
 
 def column_names(points: Points) -> list[str]:
-    """The coordinates' own names where these tell them apart, else x0, x1, ..."""
+    """The coordinates' own names where these tell them apart and would be read back, else x0, x1, ..."""
     names = points.columns or ()
-    usable = len({name.strip() for name in names} - {""}) == points.d
+    usable = len({name.strip() for name in names} - {""}) == points.d and not any(map(INDEX_NAME.fullmatch, names))
     return list(names) if usable else [f"x{position}" for position in range(points.d)]
 
 
 def writable(path: str | os.PathLike[str], formats: tuple[str, ...] = FORMATS) -> Path:
     """The path, if its format is one of these and its folder exists."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     if target.suffix.lower() not in formats:
         raise InputError(f"{path}: the name must end in one of {', '.join(formats)}")
     if target.is_dir() or not target.parent.is_dir():

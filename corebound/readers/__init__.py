@@ -8,7 +8,7 @@ from typing import Any
 
 from corebound.errors import InputError
 from corebound.points import Points
-from corebound.readers.table import Column, Reading, Table
+from corebound.readers.table import Column, Reading, Table, expanded
 
 STANDARD_INPUT = "-"
 PARQUET = (".parquet", ".pq", ".parq")
@@ -40,11 +40,13 @@ def open_table(path: str | os.PathLike[str], reading: Reading) -> Iterator[Table
     source = "standard input" if path == STANDARD_INPUT else str(path)
     try:
         with ExitStack() as stack:
-            table = _open(Path(path).expanduser(), reading, stack)
+            table = _open(expanded(path), reading, stack)
             table.source = source
             yield table
     except InputError as error:
         raise type(error)(f"{source}: {error}") from None
+    except IsADirectoryError:
+        raise InputError(f"{source}: this is a folder; name the files in it") from None
     except OSError as error:
         raise InputError(f"{source}: {error.strerror or error}") from None
 
@@ -62,4 +64,4 @@ def _open(path: Path, reading: Reading, stack: ExitStack) -> Table:
         return arrays.ArrayTable(file, reading)
     if suffix in _WORKBOOKS:
         return workbook.open_workbook(file, reading)
-    return text.open_text(file, reading, compressed=suffix == ".gz")
+    return text.open_text(file, reading, suffix)

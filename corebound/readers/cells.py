@@ -15,10 +15,11 @@ from corebound.readers.numbers import Cell, assumed_mark, decimal_mark, is_name,
 from corebound.readers.table import Reading, Table, option
 
 _TOTAL = r"(?:sub-?|grand |overall )?tota(?:ls?|le|al|ux)|(?:gesamt)?summe|(?:ins)?gesamt|sum|somme|suma|итого|合[计計]"
-_TOTAL_LABEL = re.compile(rf"\W*(?:{_TOTAL}|average|avg|mean|mittelwert|moyenne)\W*", re.IGNORECASE)
-_ANY_LABEL = re.compile(
-    rf"\b(?:{_TOTAL}|average|avg|mean|mittelwert|moyenne|median|min|max|minimum|maximum|count|std)\b", re.IGNORECASE
-)
+_TOTAL += "|average|avg|mean|mittelwert|moyenne"
+_TOTAL_LABEL = re.compile(rf"\W*(?:{_TOTAL})\W*", re.IGNORECASE)
+_TOTAL_WORD = re.compile(rf"\b(?:{_TOTAL})\b", re.IGNORECASE)
+# The other figures count only below a total, since Max and Min are also people.
+_ANY_LABEL = re.compile(rf"\b(?:{_TOTAL}|median|min|max|minimum|maximum|count|std)\b", re.IGNORECASE)
 
 
 class Run(NamedTuple):
@@ -100,7 +101,8 @@ class CellTable(Table):
                 sums.add(np.array(points[added:]).reshape(-1, len(positions)).T)
                 added = len(points)
                 incomplete = any(map(math.isnan, values)) or label in [cell_at(cells, p) for p in self.numeric]
-                if self._after_total or sums.closes(values) or (incomplete and _TOTAL_LABEL.fullmatch(label)):
+                adds_up = _TOTAL_WORD.search(label) and sums.closes(values)
+                if self._after_total or adds_up or (incomplete and _TOTAL_LABEL.fullmatch(label)):
                     self._after_total = True
                     self._leave_out(row, "totals")
                     continue

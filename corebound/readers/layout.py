@@ -12,6 +12,7 @@ Row = tuple[int, list[Cell]]  # The row's number, from 1, and its cells.
 
 # A spreadsheet runs text that starts so. Saving puts an apostrophe before it, and reading takes one off.
 FORMULA = re.compile(r"'*\s*[-=+@\t\r]")
+INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?")  # What pandas calls an index that it has read back as a column.
 _UNIT = re.compile(r"[(\[].*[)\]]|[kMmcµ]?(m|g|s|l|W|Pa|Hz)[²³23]?(/\w+)?|°?[CFK]|deg(rees)?|min|h|EUR|USD|[-%°$€£]+")
 _SAMPLE_CELLS, _SAMPLE_ROWS = 600, 60
 
@@ -47,6 +48,8 @@ def find_layout(rows: list[Row], reading: Reading, separator: str) -> Layout:
     """The layout that a table's first rows show."""
     rows = [row for row in rows if row[0] >= (reading.header or 0) and any(str(cell).strip() for cell in row[1])]
     sample = _sample(rows[bool(reading.header) :])
+    if sample and all(_is_bracketed(cells) for cells in sample):
+        raise InputError("its rows are printed lists; remove the brackets")
     numeric = _numeric(sample)
     if not numeric:
         hint = f"; if it has several columns, {option('separator', 'CHARACTER')}" if len(rows) > 1 else ""
@@ -75,8 +78,8 @@ def find_layout(rows: list[Row], reading: Reading, separator: str) -> Layout:
             )
         names.insert(0, "")  # R writes no name above its row names.
     names += [""] * (max(width, numeric[-1] + 1) - len(names))
-    if len(numeric) > 1 and any(names) and re.fullmatch(r"|Unnamed: 0", names[numeric[0]]) and numeric[0] == 0:
-        numeric = numeric[1:]  # The index that pandas and R write.
+    # The index that pandas and R write is no coordinate.
+    numeric = [p for p in numeric if any(names[: p + 1]) and not INDEX_NAME.fullmatch(names[p])] or numeric
     return Layout(names, numeric, header, start or below[0][0])
 
 
@@ -85,6 +88,12 @@ def _sample(rows: list[Row]) -> list[list[Cell]]:
     count = max(5, min(_SAMPLE_ROWS, _SAMPLE_CELLS // max((len(cells) for _, cells in rows[-9:]), default=1)))
     spread = [cells for _, cells in rows[:: max(1, len(rows) // count)] if any(map(is_number, cells))]
     return [cells for cells in spread if not is_comment(cells)] or spread
+
+
+def _is_bracketed(cells: list[Cell]) -> bool:
+    """Whether a row is like `[1, 2, 3]`, of which only the inner cells would pass for numbers."""
+    first = str(cells[0]).strip()
+    return first.startswith(("[", "(")) and is_number(first.lstrip("[(")) and not is_number(first)
 
 
 def _numeric(sample: list[list[Cell]]) -> list[int]:
@@ -120,6 +129,8 @@ def _header(rows: list[Row], numeric: list[int], reading: Reading) -> Row | None
         if named and (len(names) > 1 or numeric == [0]):
             return row
     candidates = [row for row in above if _is_header(row[1], numeric)]
+    if above and _names(above[-1][1]) == ["", "0"] and _counts([cells[0] for _, cells in rows[first : first + 9]]):
+        return above[-1]  # pandas, for a series without a name.
     below = [cells for _, cells in rows[first + 1 : first + 9]]
     if below and not candidates and _numbers_as_names(rows[first][1], below, numeric):
         index = rows[first][0]
@@ -180,7 +191,8 @@ def _numbers_as_names(cells: list[Cell], below: list[list[Cell]], numeric: list[
 
 
 def _counts(cells: list[Cell]) -> bool:
-    return [number(cell, ".") for cell in cells] == list(range(1, len(cells) + 1))
+    """Whether the cells number their rows, from 0 or from 1."""
+    return any(all(number(cell, ".") == row for row, cell in enumerate(cells, start)) for start in (0, 1))
 
 
 def _names(cells: list[Cell]) -> list[str]:

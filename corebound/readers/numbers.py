@@ -14,7 +14,8 @@ _PLAIN_SIGNS: dict[int, int | None] = str.maketrans(
     "\u2212\u2013\xa0\u202f\u2009\u2019", "--   '", "\u200b\u200e\u200f\ufeff"
 )
 _PLAIN_SIGNS |= {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # Full-width digits and signs.
-_MISSING = re.compile(r"|[-?.]+|n/?a|[-+]?(nan|inf|infinity)|null|none|missing|<na>|#[a-z/0]+[!?]?|#+", re.IGNORECASE)
+_SHEET_ERROR = r"#([a-z/0]+[!?]|[a-z]/[a-z]|n[av]|#*)"
+_MISSING = re.compile(rf"|[-?.]+|n/?a|[-+]?(nan|inf|infinity)|null|none|missing|<na>|{_SHEET_ERROR}", re.IGNORECASE)
 _GROUPED_OR_DECIMAL = re.compile(r"[^\d.,]*[1-9]\d{0,2}([.,])\d{3}[^\d.,]*")
 
 
@@ -83,7 +84,11 @@ def assumed_mark(cells: list[tuple[int, str]], separator: str) -> str | None:
     A point is taken for a decimal point unless the file suggests otherwise: by semicolons, or by keeping the zeros of
     1.200 while it writes 950 without any. None means that no number has a mark.
     """
-    marked = [(row, cell, found[1]) for row, cell in cells if (found := _GROUPED_OR_DECIMAL.fullmatch(cell))]
+    marked = [
+        (row, cell, found[1])
+        for row, cell in cells
+        if (found := _GROUPED_OR_DECIMAL.fullmatch(cell)) and is_number(cell)
+    ]
     if not marked:
         return None
     padded = any(cell.strip().endswith("0") for _, cell, _ in marked) and any(

@@ -2,12 +2,14 @@
 
 import codecs
 import logging
+import os
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -200,8 +202,14 @@ class Table(ABC):
 
 
 def fold(name: str) -> str:
-    """A name without its case, spacing and choice of Unicode form."""
-    return "_".join(unicodedata.normalize("NFKC", name).casefold().replace("-", " ").replace("_", " ").split()) or name
+    """A name without its case, spacing, choice of Unicode form and mark of a comment."""
+    plain = unicodedata.normalize("NFKC", name).casefold().removeprefix("#")
+    return "_".join(plain.replace("-", " ").replace("_", " ").split()) or name
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """The path with its home folder spelt out. `Path.expanduser` would refuse a file named `~old.csv`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def option(name: str, *values: object) -> str:

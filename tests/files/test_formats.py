@@ -128,3 +128,8 @@ def test_a_full_disk_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match=r"No space left.*s\.csv"):
         cb.save([1.0, 2.0], path)
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+def test_a_coordinate_named_as_an_index_is_read_back(tmp_path):
+    cb.save(cb.Points([[1, 2]], columns=["Unnamed: 0", "x"]), tmp_path / "s.csv")
+    assert cb.load(tmp_path / "s.csv").coords.tolist() == [[1, 2]]

@@ -1,7 +1,9 @@
 """A text file as people save it gives the clean file's points, or a message with the option that settles it."""
 
+import bz2
 import contextlib
 import gzip
+import lzma
 import re
 
 import numpy as np
@@ -56,6 +58,9 @@ def read(tmp_path_factory):
         "x;y\n1,5;−2\xa0000,25\n3,25;4\n−0,5;1\xa0234\xa0567,5\n",
         "x\ty\n$1.50\t(2'000.25)\n325%\t４\n0.5-\t1.2345675D+06\n",
         ",x,y\n0,1.5,-2000.25\n1,3.25,4\n2,-0.5,1234567.5\n",
+        ",Unnamed: 0,x,y\n0,0,1.5,-2000.25\n1,1,3.25,4\n2,2,-0.5,1234567.5\n",
+        ",,x,y\n,0,1.5,-2000.25\n,1,3.25,4\n,2,-0.5,1234567.5\n",
+        "     x    y\n0  1.5  -2000.25\n1  3.25  4\n2  -0.5  1234567.5\n",
         '"x" "y"\n"1" 1.5 -2000.25\n"2" 3.25 4\n"3" -0.5 1234567.5\n',
         'x,y,note\n1.5,-2000.25,"two\nlines"\n3.25,4,5" nail\n-0.5,1234567.5\n',
         "x,y\n1.5,-2000.25\nx,y\n3.25,4\n-0.5,1234567.5\n\nSource: a survey\n",
@@ -75,6 +80,7 @@ def test_saved_in_another_way(read, content):
         ("A survey\n\n" + BARE, PAIRS),
         (EUROPEAN.removeprefix("x;y\n"), PAIRS),
         ("7\n", [[7]]),
+        ("(1),2\n(3),4\n", [[-1, 2], [-3, 4]]),
         ("0\n1.5e+00\n2.125\n", [[0], [1.5], [2.125]]),
         ("1.234\n5.678\n", [[1.234], [5.678]]),
         ("1,5\n2\n3,25\n", [[1.5], [2], [3.25]]),
@@ -120,6 +126,16 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, optio
 
 def test_a_point_that_is_called_total_stays(read):
     assert read("brand,x\nShell,1\nTotal,5\nEsso,3\nMax,2\n").n == 4
+    assert read("name,age,x\nAnna,30,5\nMax,30,1\nMin Li,6,6\n").n == 3
+
+
+def test_a_series_that_pandas_wrote(read):
+    assert read(",0\n0,0.5\n1,1.5\n2,7\n").coords.tolist() == [[0.5], [1.5], [7]]
+
+
+@pytest.mark.parametrize("separator", ", ")
+def test_a_header_that_is_a_comment_with_no_space(read, separator):
+    assert read("#" + CLEAN.replace(",", separator), ["x", "y"]).coords.tolist() == PAIRS
 
 
 @pytest.mark.parametrize(
@@ -142,6 +158,10 @@ def test_a_point_that_is_called_total_stays(read):
         ("x;y\n1,5;2\n1.25;3\n", "row 3, column 'x': '1.25' does not have the decimal mark"),
         ('x,y,n\n1,2,"a\n3,4,b\n5,6,c\n', "row 2 has a quoted cell"),
         ('n,x\na,0\n"b,1\nc,2\nd,3\n', "row 3 has a quoted cell"),
+        (",0\n3,4.5\n5,6.5\n", "row 1, column 0: the cell is empty"),
+        ("x,y\n1,2\n#N/D,4\n#NV,4\n5,6\n", "row 3, column 'x'"),
+        ('x,y\n0,"1,234 m"\n1,2\n', "row 2, column"),
+        ("[[1.5, 2.5, 1],\n [3.5, 4.5, 2]]\n", "remove the brackets"),
         ("x,y\n", "no rows of numbers"),
         ("", "it is empty"),
     ],
@@ -174,12 +194,13 @@ def test_rows_left_out_are_reported(read, caplog):
     assert all(part in caplog.text for part in ("row 1 (above", "row 4 (empty", "row 7 (a note"))
 
 
-def test_compressed(tmp_path):
-    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
-    assert cb.load(tmp_path / "a.csv.gz").coords.tolist() == PAIRS
-    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CLEAN.encode())[:-9])
-    with pytest.raises(cb.InputError, match=r"a\.csv\.gz"):
-        cb.load(tmp_path / "a.csv.gz")
+@pytest.mark.parametrize(("name", "codec"), [("a.csv.gz", gzip), ("a.csv.bz2", bz2), ("a.csv.xz", lzma)])
+def test_compressed(tmp_path, name, codec):
+    (tmp_path / name).write_bytes(codec.compress(CLEAN.encode()))
+    assert cb.load(tmp_path / name).coords.tolist() == PAIRS
+    (tmp_path / name).write_bytes(codec.compress(CLEAN.encode())[:-9])
+    with pytest.raises(cb.InputError, match=name):
+        cb.load(tmp_path / name)
 
 
 @pytest.mark.parametrize(("separator", "decimal", "end"), [(",", ".", ""), (";", ",", ";"), ("\t", ".", "")])
