@@ -5,6 +5,7 @@ import inspect
 import os
 import pkgutil
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -13,7 +14,7 @@ from corebound.harness import commands
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one subcommand and return its exit status: 2 for bad input, 130 after Ctrl-C."""
+    """Run one subcommand and return its exit status: 2 for bad input, 70 after a crash, 130 after Ctrl-C."""
     words = list(sys.argv[1:] if argv is None else argv)
     parser, subparsers = _parsers()
     if not words or words[0] not in subparsers:
@@ -33,6 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print(f"corebound {words[0]}: interrupted", file=sys.stderr)
         return 130
+    except Exception:  # Python's own status, 1, would say that `certify` has refuted the summary.
+        traceback.print_exc()
+        return 70
     return status
 
 

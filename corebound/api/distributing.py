@@ -4,6 +4,7 @@ Each task is a pure function of its part, so the summary does not depend on the 
 """
 
 import importlib.util
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -50,7 +51,7 @@ def summarise_collection(data: Any, weights: Any = None, **settings: Any) -> Poi
     elif weights is None or (isinstance(weights, str) and weights in getattr(data, "columns", ())):
         parts = [(part, weights) for part in data.to_delayed()]
     else:
-        raise InputError(f"weights must name one of the frame's columns, not {weights!r}")
+        raise InputError(f"weights must name one of the frame's columns, not {weights!r:.40}")
     return fold_on_dask([(partial(_of_part, empty, index), *part) for index, part in enumerate(parts)]).summary()
 
 
@@ -63,10 +64,10 @@ def _array_parts(array: Any, weights: Any) -> list[tuple[Any, Any]]:
     if weights is None:
         return [(block, None) for block in blocks]
     weights = dask.array.asarray(weights)
+    if math.isnan(array.size + weights.size):
+        raise InputError("weights need arrays of known length: call compute_chunk_sizes() on both")
     if weights.shape != array.shape[:1]:
-        raise InputError(
-            f"weights must have the known shape {array.shape[:1]}, one for each point, not {weights.shape}"
-        )
+        raise InputError(f"weights must have shape {array.shape[:1]}, one for each point, not {weights.shape}")
     return list(zip(blocks, weights.rechunk(array.chunks[:1]).to_delayed(), strict=True))
 
 

@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import json
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -115,6 +114,7 @@ class Stream:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the stream, as an .npz archive of plain arrays, so that `Stream.load` goes on exactly from here."""
+        from corebound.readers.table import expanded
         from corebound.saving import replacing
 
         plan, levels = self._tree.plan, self._tree.levels
@@ -129,16 +129,19 @@ class Stream:
             if level.n:
                 points = union(level.parts)
                 arrays |= {f"coords{height}": points.coords, f"weights{height}": points.weights}
-        with replacing(Path(path).expanduser()) as file:
+        with replacing(expanded(path)) as file:
             np.savez(file, header=json.dumps(header, default=np.generic.item), **arrays)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Stream":
         """The stream that `save` wrote. Loading runs no code from the file."""
-        from corebound.readers.table import parsing
+        from corebound.readers.table import expanded, parsing
 
         try:
-            with parsing("a saved stream"), np.load(Path(path).expanduser(), allow_pickle=False) as arrays:
+            with parsing("a saved stream"), expanded(path).open("rb") as file:
+                arrays = np.load(file, allow_pickle=False)
+                if "header" not in getattr(arrays, "files", ()):
+                    raise InputError("this is not a saved stream; cb.load reads points")
                 return cls._restored(json.loads(str(arrays["header"])), arrays)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None

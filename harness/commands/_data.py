@@ -26,6 +26,20 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "sheet": {"metavar": "NAME", "help": "a workbook's sheet, or an .npz file's array"},
     "encoding": {"metavar": "NAME", "help": "the text's encoding, such as cp1252"},
 }
+_NOT_OPTIONS = (
+    "self",
+    "points",
+    "summary",
+    "method",
+    "adversary",
+    "k",
+    "z",
+    "size",
+    "eps",
+    "seed",
+    "gap",
+    "time_limit",
+)
 
 
 def add_data_arguments(parser: argparse.ArgumentParser, prefix: str = "") -> None:
@@ -63,8 +77,9 @@ def reading(arguments: argparse.Namespace, prefix: str = "") -> "Reading":
 
     options = {name: getattr(arguments, prefix.replace("-", "_") + name) for name in _OPTIONS}
     columns, weights = options.pop("columns"), options.pop("weights")
-    listed = None if columns is None else next(csv.reader([" ".join(columns.splitlines())], skipinitialspace=True))
-    return Reading.checked(listed, weights, options)
+    if isinstance(columns, str):  # An experiment's file may also give a list, or a position.
+        columns = next(csv.reader([" ".join(columns.splitlines())], skipinitialspace=True))
+    return Reading.checked(columns, weights, options)
 
 
 def load_data(path: str | Path, arguments: argparse.Namespace) -> "Points":
@@ -94,9 +109,11 @@ def narrating() -> Iterator[None]:
 
 def check_output(output: str, *inputs: str) -> None:
     """Refuse, before any work, an output that would replace an input under any of its names."""
-    target = Path(output).expanduser()
+    from corebound.readers.table import expanded
+
+    target = expanded(output)
     for name in inputs:
-        source = Path("/dev/stdin" if name == "-" else name).expanduser()
+        source = expanded("/dev/stdin" if name == "-" else name)
         if source.is_dir() and source.resolve() in target.resolve().parents:
             raise InputError(f"{output} is inside the input folder; write it elsewhere")
         if source.exists() and target.exists() and target.samefile(source):
@@ -122,21 +139,9 @@ def rounded(value: float, direction: str, digits: int = 4) -> str:
 
 def _setting(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
-    if not equals or name in (
-        "points",
-        "summary",
-        "method",
-        "adversary",
-        "k",
-        "z",
-        "size",
-        "eps",
-        "seed",
-        "gap",
-        "time_limit",
-    ):
+    if not equals or name in _NOT_OPTIONS:
         raise argparse.ArgumentTypeError(f"{text!r} is not a method's own setting, written NAME=VALUE")
     try:
-        return name, json.loads(value)
+        return name, json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
     except ValueError:
         return name, value

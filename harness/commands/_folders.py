@@ -21,7 +21,13 @@ def add_output_argument(parser: argparse.ArgumentParser) -> None:
         "output",
         nargs="?",
         default="runs",
-        type=lambda word: Path(word.removeprefix("output=")).expanduser(),
+        type=_output,
         metavar="DIR",
         help="the output folder of `corebound run` (default: runs)",
     )
+
+
+def _output(word: str) -> Path:
+    from corebound.readers.table import expanded
+
+    return expanded(word.removeprefix("output="))

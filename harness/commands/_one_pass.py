@@ -17,14 +17,14 @@ from corebound.errors import InputError
 from corebound.harness.commands import _data
 from corebound.readers import PARQUET, open_table
 from corebound.readers.parquet import ParquetTable
-from corebound.readers.table import LOG, Reading
+from corebound.readers.table import LOG, Reading, expanded
 
 _TASK_VALUES = 2**22  # Whole row groups are gathered until a task has this many numbers.
 
 
 def stream_of(arguments: argparse.Namespace, empty: Stream, clustered: bool) -> Stream:
     """The stream of the input that the arguments name."""
-    source, asked = Path(arguments.file).expanduser(), _data.reading(arguments)
+    source, asked = expanded(arguments.file), _data.reading(arguments)
     with _data.narrating():
         if not source.is_dir() and source.suffix.lower() not in PARQUET:
             with open_table(arguments.file, asked) as table:
@@ -61,7 +61,9 @@ def plan_tasks(source: Path, asked: Reading, empty: Stream) -> list[Task]:
                 tasks.append((partial(_of_groups, empty, file.absolute(), asked, range(start, stop), rows),))
                 start, total = stop, total + rows
     if not tasks:
-        raise InputError(f"{source}: there are no rows in {len(files)} Parquet files")
+        raise InputError(
+            f"{source}: " + ("there are no rows" if files else "only Parquet files are read from a folder")
+        )
     LOG.info("%s: reading %s points in %s files from %s", source, f"{total:,}", f"{len(files):,}", described)
     return tasks
 
@@ -99,18 +101,29 @@ def cluster(workers: int | None, scheduler: str | None) -> Iterator[None]:
 
 
 def _parquet_files(folder: Path) -> list[Path]:
-    """The Parquet files at any depth. Names that start with . or _ are writers' own bookkeeping."""
+    """The Parquet files at any depth, each once. Names that start with . or _ are writers' own bookkeeping."""
 
     def fail(error: OSError) -> None:
         raise error
 
+    seen = {folder.resolve()}
+
+    def is_new(path: Path) -> bool:
+        if path.name[0] in "._":
+            return False
+        if (real := path.resolve()) in seen:
+            LOG.warning("%s: left out %s, which it already holds under another name", folder, path)
+            return False
+        seen.add(real)
+        return True
+
     files = []
     for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        folders[:] = [name for name in folders if name[0] not in "._"]
-        files += [Path(parent, name) for name in names if name[0] not in "._"]
+        folders[:] = [name for name in sorted(folders) if is_new(Path(parent, name))]
+        files += [Path(parent, name) for name in sorted(names) if name[0] not in "._"]
     if others := sorted(file for file in files if file.suffix.lower() not in PARQUET):
         LOG.warning("%s: left out %d files not named .parquet, such as %s", folder, len(others), others[0].name)
-    return sorted(set(files) - set(others))
+    return list(filter(is_new, sorted(set(files) - set(others))))
 
 
 def _of_groups(empty: Stream, file: Path, asked: Reading, groups: range, rows: int) -> Stream:

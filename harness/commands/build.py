@@ -6,7 +6,6 @@ With --eps the summary's error is proved to be at most that. A folder, standard 
 
 import argparse
 import math
-from pathlib import Path
 
 from corebound.harness.commands import _data
 
@@ -29,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     import corebound as cb
+    from corebound.readers.table import expanded
     from corebound.saving import writable
 
     writable(arguments.output)
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     settings = {name: getattr(arguments, name) for name in ("method", "k", "z", "size", "eps", "seed", "time_limit")}
     settings |= dict(arguments.option)
     clustered = arguments.workers is not None or arguments.scheduler is not None
-    if clustered or arguments.file == "-" or Path(arguments.file).expanduser().is_dir():
+    if clustered or arguments.file == "-" or expanded(arguments.file).is_dir():
         from corebound.harness.commands._one_pass import stream_of
 
         summary = stream_of(arguments, cb.Stream(**settings), clustered).summary()

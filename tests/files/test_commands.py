@@ -102,3 +102,24 @@ def test_a_summary_drops_into_scikit_learn():
     summary = cb.build(FRAME[["a", "b"]], "centroids", k=2, z=2, size=20)
     fitted = KMeans(2, random_state=0).fit(summary.coords, sample_weight=summary.weights)
     assert fitted.inertia_ == pytest.approx(cb.cost(summary, fitted.cluster_centers_, z=2))
+
+
+def test_a_name_that_starts_with_a_tilde(run):
+    Path("data.csv").rename("~old.csv")
+    assert run("build", "~old.csv", "--size", "5", "--method", "uniform", "-o", "~new.csv")["size"] == 5
+    assert cb.load("~new.csv").n == 5
+
+
+def test_a_folder_is_not_taken_for_a_file(run):
+    assert "name the files in it" in run("solve", ".", status=2)
+    assert "only Parquet" in run("build", ".", "--size", "5", "-o", "../s.csv", status=2)
+
+
+def test_an_option_may_be_spelt_as_in_python(run):
+    run("build", *DATA, "--size", "5", "--option", "subset=False", "-o", "s.csv")
+
+
+def test_a_crash_is_not_taken_for_a_refutation(run, monkeypatch, capsys):
+    monkeypatch.setattr(cb, "certify", lambda *_, **__: 1 / 0)
+    assert main(["certify", "data.csv", "data.csv", "--eps", "0.1"]) == 70
+    assert "ZeroDivisionError" in capsys.readouterr().err

@@ -50,6 +50,15 @@ def test_a_folder_gives_a_proved_summary(folder, capsys):
     assert cb.certify(POINTS, cb.load(folder.with_name("s.csv"))).lower <= json.loads(printed.out)["upper"] <= 1e-3
 
 
+def test_links_count_no_file_twice(folder, capsys):
+    (folder / "latest").symlink_to("day=1")
+    (folder / "loop").symlink_to(".")
+    (folder / "last.parquet").symlink_to("day=1/39.parquet")
+    build(folder, "s.csv")
+    assert "under another name" in capsys.readouterr().err
+    assert cb.load(folder.with_name("s.csv")).total == pytest.approx(POINTS.total)
+
+
 def test_standard_input(tmp_path):
     command = [sys.executable, "-m", "corebound", "build", "-", *OPTIONS, "-o", tmp_path / "s.csv"]
     subprocess.run(command, input=FRAME.to_csv(index=False, sep=";", decimal=",").encode("utf-16"), check=True)
@@ -119,5 +128,7 @@ def test_dask_collections():
     assert summaries[0].columns == ("x",)
     assert cb.certify(POINTS, summaries[0]).lower <= summaries[0].proof.upper <= 1e-3
     assert cb.build(frame["x"][frame["x"] > 2], size=9).total == pytest.approx((FRAME["x"] > 2).sum())
+    with pytest.raises(cb.InputError, match="compute_chunk_sizes"):
+        cb.build(frame["x"].values, size=9, weights=frame["w"].values)
     with pytest.raises(cb.InputError, match=r"partition 0: .*NaN"):
         cb.build(dask.array.full(5, np.nan), size=9)

@@ -207,6 +207,9 @@ def test_a_damaged_or_foreign_stream_is_refused(tmp_path):
         np.savez(path, **arrays | change)
         with pytest.raises(cb.InputError, match=f"state.npz.*{message}"):
             cb.Stream.load(path)
+    cb.save([1, 2], path)
+    with pytest.raises(cb.InputError, match="not a saved stream"):
+        cb.Stream.load(path)
     path.write_bytes(STORED.read_bytes()[:-40])
     with pytest.raises(cb.InputError, match="cannot be read"):
         cb.Stream.load(path)
