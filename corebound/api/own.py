@@ -48,7 +48,10 @@ class Own(Method):
         self._name: str = getattr(target, "__name__", type(target).__name__)
         if isinstance(target, type):
             self._check_call(target, options)
-            target, options = target(**options), {}
+            try:
+                target, options = target(**options), {}
+            except Exception as error:  # The user's code can raise anything.
+                raise InputError(f"cannot make {self.name}: {type(error).__name__}: {error}") from error
         self.target, self.options = target, options
         if isinstance(target, self.base) and not options:
             return
@@ -78,12 +81,18 @@ class Own(Method):
 
     def _as_points(self, result: Any) -> Points:
         """A checked copy of Points, of a tuple (coords, weights) or of bare coordinates."""
-        if isinstance(result, Points):
-            result = (result.coords, result.weights)
         try:
-            return Points(*result) if isinstance(result, tuple) and len(result) == 2 else Points(result)
+            return Points(*_parts(result))
         except InputError as error:
-            raise InputError(f"{self.name} returned points that are not valid: {error}") from None
+            hint = "" if _parts(result)[0] is not result else "; weights go in a tuple (coords, weights)"
+            raise InputError(f"{self.name} returned points that are not valid: {error}{hint}") from None
+
+
+def _parts(result: Any) -> tuple[Any, Any]:
+    """The coordinates of a result, and its weights or None."""
+    if isinstance(result, Points):
+        return result.coords, result.weights
+    return result if isinstance(result, tuple) and len(result) == 2 else (result, None)
 
 
 class _OwnScoped(Own, Scoped):
@@ -121,11 +130,20 @@ class OwnConstruction(_OwnScoped, Construction):
 
     def _checked(self, job: Job, result: Any, size: int | None) -> Points:
         points, summary = job.problem.points, self._as_points(result)
+        coords, weights = _parts(result)
+        if (
+            np.ndim(coords) == 1
+            and np.asarray(coords).dtype.kind in "iu"
+            and (points.d > 1 or (points.coords % 1).any())
+        ):
+            raise InputError(
+                f"{self.name} returned integers, which look like row numbers; return coords[rows], or else floats"
+            )
         if summary.d != points.d:
             raise InputError(f"{self.name} returned points of dimension {summary.d}, not {points.d}")
         if size is not None and summary.n > size:
             raise InputError(f"{self.name} returned {summary.n} points, more than size={size}")
-        if not isinstance(result, Points | tuple):
+        if weights is None:
             return Points(summary.coords, np.full(summary.n, points.total / summary.n))
         rows = result.rows if isinstance(result, Points) else None
         if rows is not None and np.array_equal(points.coords.take(rows, axis=0, mode="wrap"), summary.coords):

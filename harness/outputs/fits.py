@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from corebound.harness.outputs.series import Series, quantity
+from corebound.harness.outputs.series import Series, grouped, quantity
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,12 @@ class Fit:
 def fit(series: Series) -> Fit:
     """Least squares on logarithms, with eps at the lower end of its interval: the error that a witness attains."""
     x, y = series.curve.style.x, series.curve.style.y
-    records = [record for rung in series.informative for record in rung]
+    # Seeds that give the same summary are one point, or a method that ignores its seed would seem certain.
+    records = [
+        max(same, key=lambda record: record.lower)
+        for rung in series.informative
+        for same in grouped(rung, lambda record: (record.data_hash, record.summary_hash))
+    ]
     law, sign, inverted = f"{y} ~ {x}^a", 1, False
     if {x, y} == {"eps", "size"}:
         # Noise in the regressor would flatten the slope, so the quantity that was asked for is the regressor.

@@ -30,6 +30,7 @@ import corebound.conf
 from corebound.errors import InputError
 from corebound.harness.sweep.methods import built_in_names
 from corebound.harness.sweep.plan import GROUPS, MAX_STEPS, Settings
+from corebound.readers.table import expanded
 
 CONF = Path(corebound.conf.__file__).parent
 _OF_EXPERIMENT = ("name", "title", "about", "output", "tracking", "parts", "curves")
@@ -184,7 +185,7 @@ def _read(
     name = file_name("name", config.name or choice)
     if name in _RESERVED or not isinstance(config.tracking, bool):
         raise InputError(f"the name {name} is reserved" if name in _RESERVED else "tracking must be true or false")
-    title, output = str(config.title or name), Path(str(config.output)).expanduser()
+    title, output = str(config.title or name), expanded(str(config.output))
     launcher = config.hydra.runtime.choices["hydra/launcher"]
     yield Experiment(
         name, title, str(config.about), output, config.tracking, base, blocks, swept | changes, chosen, launcher

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from corebound.api.own import is_import_path
@@ -85,6 +86,8 @@ class Grid:
         return self._named(group, name) | options
 
     def _spec_named(self, group: str, name: str) -> Settings:
+        if group == "instance" and "." in name and Path(name).is_file():
+            raise InputError(f"{name} is a file: give it with --data")
         if name in methods.built_in_names(group) or is_import_path(name):
             return {"name": name}
         if name not in (known := config.group_options(group)):

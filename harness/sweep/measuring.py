@@ -171,5 +171,6 @@ def _cause(error: BaseException) -> str:
     if isinstance(error, InputError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
-    place = next((frame for frame in reversed(frames) if "site-packages" not in frame.filename), frames[-1])
+    own = [frame for frame in frames if frame.filename.endswith(".py") and "site-packages" not in frame.filename]
+    place = (own or frames)[-1]
     return f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"

@@ -43,8 +43,6 @@ class _File(Instance):
         known = _file_options()
         if "path" not in options or options.keys() - known.keys():
             raise InputError(f"the instance {FILE} needs a path, and its options are {', '.join(known)}")
-        if not isinstance(options.get("columns", ""), str):
-            raise InputError('the columns of a file are one text, such as "lon,lat"')
         self.options = argparse.Namespace(**known | options)
 
     def make(self, seed: int) -> Points:
@@ -76,7 +74,12 @@ def defaults(group: str, name: str) -> Settings:
     if not is_import_path(name):
         return {field.name: field.default for field in dataclasses.fields(REGISTRIES[group].find(name))}
     target = locate(name)
-    return dict.fromkeys(inspect.signature(target).parameters) if callable(target) else {}
+    parameters = inspect.signature(target).parameters.values() if callable(target) else ()
+    offered = _WRAPPERS[group].offered
+    return {
+        one.name: one.default if type(one.default) in (bool, int, float, str) and one.name not in offered else None
+        for one in parameters
+    }
 
 
 def _file_options() -> Settings:

@@ -112,7 +112,8 @@ class Plan:
 def stored_plans(output: Path) -> list[Plan]:
     """The plan of each experiment in an output folder."""
     if not (paths := sorted(output.glob("*/plan.json"))):
-        raise InputError(f"{output} holds no experiments; `corebound run` makes them")
+        hint = "name the folder above it" if (output / "plan.json").exists() else "`corebound run` makes them"
+        raise InputError(f"{output} holds no experiments; {hint}")
     return [replace(_load(path), name=path.parent.name) for path in paths]
 
 

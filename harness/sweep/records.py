@@ -62,7 +62,11 @@ def read_record(path: Path) -> Record | None:
     try:
         with zipfile.ZipFile(path) as archive:
             facts = json.loads(archive.read(_FACTS))
-    except (FileNotFoundError, zipfile.BadZipFile, KeyError):
+            if archive.testzip() is not None:
+                return None
+    except (PermissionError, NotADirectoryError):
+        raise
+    except Exception:  # zipfile has many ways to fail on a damaged file.
         return None
     require_format(path, facts)
     return Record(**{field.name: facts[field.name] for field in fields(Record) if field.name in facts})

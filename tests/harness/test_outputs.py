@@ -120,3 +120,16 @@ def test_an_output_folder_of_format_1_still_opens(corebound, capsys):
     plan.write_text(json.dumps(json.loads(plan.read_text()) | {"format": 99}))
     assert corebound("report", "--no-tracking") == 2
     assert "format 99" in capsys.readouterr().err
+
+
+def test_seeds_that_change_nothing_do_not_narrow_a_fit(run):
+    assert run(*SMALL, "construction=minimum_link", "name=once") == 0
+    assert run(*SMALL, "construction=minimum_link", "name=often", "seed=[0,1,2]") == 0
+    (once,), (often,) = table("runs/once/fits.csv"), table("runs/often/fits.csv")
+    assert (once["low"], once["high"]) == (often["low"], often["high"])
+
+
+def test_a_report_of_one_experiments_folder_points_to_the_output(run, corebound, capsys):
+    run(*SMALL)
+    assert corebound("report", "runs/curve") == 2
+    assert "folder above" in capsys.readouterr().err

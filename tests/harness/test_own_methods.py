@@ -53,6 +53,8 @@ def test_a_function_can_be_asked_for_a_proved_eps():
         (lambda: [1, math.nan], "NaN"),
         (lambda: ([1, 2], [1, 2, 3]), "weights must have shape"),
         (lambda: "text", "not valid"),
+        (lambda coords: [coords[:4], np.ones(4)], "weights go in a tuple"),
+        (type("Broken", (), {"__init__": lambda _: 1 / 0}), "cannot make Broken: ZeroDivisionError"),
         (lambda data: data, "it can ask for size, points"),
         (Thin, "offset"),
         (3, "must be a name, a function or a class"),
@@ -61,6 +63,25 @@ def test_a_function_can_be_asked_for_a_proved_eps():
 def test_what_a_construction_returns_is_checked(method, cause):
     with pytest.raises(cb.InputError, match=cause):
         cb.build(POINTS, method, size=4)
+
+
+@pytest.mark.parametrize("result", [([1.0, 2.0], None), (1.0, 2.0, 3.0), [1, 2]])
+def test_points_without_weights_share_the_total(result):
+    assert cb.build(POINTS, lambda: result, size=4).total == pytest.approx(100)
+
+
+def test_row_numbers_are_not_taken_for_coordinates():
+    with pytest.raises(cb.InputError, match="row numbers"):
+        cb.build(POINTS.coords / 7, lambda rng, size: rng.choice(100, size), size=4)
+
+
+def test_an_option_takes_the_type_of_its_default_and_a_failure_names_the_users_line(run, capsys):
+    Path("mine.py").write_text(
+        "def noise(rng, n=10): return rng.normal(size=n)\ndef mix(rng, coords): rng.shuffle(coords)\n"
+    )
+    assert run("experiment=curve", "instance=mine.noise", "instance.n=1e2", "construction=[uniform,mine.mix]") == 1
+    assert {row["n"] for row in table("runs/curve/measurements.csv")} == {"100"}
+    assert "(mine.py, line 2)" in capsys.readouterr().err
 
 
 def test_rows_are_kept_only_if_they_are_true():

@@ -15,6 +15,7 @@ from sweeping import SMALL, stamps, table
 import corebound as cb
 from corebound.harness.instances import INSTANCES
 from corebound.harness.sweep import digests
+from corebound.harness.sweep.records import read_record
 
 UNIFORM = [*SMALL, "construction=uniform"]
 THIN = "def thin(coords, size):\n    return coords[:size]\n"
@@ -213,3 +214,22 @@ def test_launchers_give_the_same_records_and_report_failures(run, launcher):
         [row[key] for key in same] for row in measured()
     ]
     assert {path.name for path in Path().iterdir() if path.is_dir()} <= {output, "runs", "__pycache__"}
+
+
+def test_a_record_with_any_byte_changed_is_whole_or_measured_again(run):
+    run(*UNIFORM, "size=4")
+    (path,) = Path("runs/records").iterdir()
+    content, record = path.read_bytes(), read_record(path)
+    with np.load(path) as arrays:
+        coords = content.index(arrays["coords"].tobytes())
+    for place in range(len(content)):
+        path.write_bytes(content[:place] + bytes([content[place] ^ 0xC1]) + content[place + 1 :])
+        assert read_record(path) in ([None] if place == coords else [None, record])
+
+
+def test_a_files_columns_may_be_a_list_and_a_file_is_no_instance(run, capsys):
+    Path("d.csv").write_text("x,y,z\n1,2,3\n4,9,6\n")
+    assert run("experiment=curve", "instance={name:file,path:d.csv,columns:[x,2]}", "z=2", "size=2") == 0
+    assert "columns 'x', 'z'" in capsys.readouterr().err
+    assert run("instance=d.csv") == 2
+    assert "--data" in capsys.readouterr().err
