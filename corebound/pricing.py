@@ -19,7 +19,7 @@ def cost(points: Any, centres: Any, z: float = 1) -> float:
     """The sum of weight * (distance to the nearest centre) ** z. `centres` has shape (k, d)."""
     points, z = as_points(points).support(), checks.real("z", z, 1, checks.MAX_Z)
     query = as_query(centres, points.d)
-    exponent = _reach(query, points)
+    exponent = _reach(query, z, points)
     whole, fraction = divmod(exponent * z, 1)
     with np.errstate(over="ignore"):
         return float(np.ldexp(_price(points, query, z, exponent, 0)[0] * 2**fraction, int(whole)))
@@ -40,7 +40,7 @@ def as_query(centres: Any, d: int) -> Floats:
 def replay(points: Points, summary: Points, centres: Floats, z: float) -> float:
     """A number that is at most the exact relative error of this query, and within rounding of it."""
     query = as_query(centres, points.d)
-    exponent = _reach(query, points, summary)
+    exponent = _reach(query, z, points, summary)
     heaviest = math.frexp(max(points.weight_range[1], *map(abs, summary.weight_range)))[1]
     full, _ = _price(points, query, z, exponent, heaviest)
     summarised, magnitude = _price(summary, query, z, exponent, heaviest)
@@ -52,11 +52,17 @@ def replay(points: Points, summary: Points, centres: Floats, z: float) -> float:
     return max(0.0, min(excess / (full + absolute), 1e308) * (1 - 2 * relative))
 
 
-def _reach(query: Floats, *sets: Points) -> int:
+def _reach(query: Floats, z: float, *sets: Points) -> int:
     """An exponent e such that every point is within 2**e of its nearest centre."""
     corners = np.array([corner for points in sets for corner in points.box])
     reach = np.abs(query[:, None, :] / 2 - corners / 2).max(axis=(1, 2)).min()
-    return max(math.frexp(reach)[1] + 1 + math.ceil(math.log2(query.shape[1]) / 2), -1000)
+    exponent = max(math.frexp(reach)[1] + 1 + math.ceil(math.log2(query.shape[1]) / 2), -1000)
+    if z > 2 and len(query) > 1:
+        # In units of the whole extent, high powers of the distances in tight clusters would underflow. A block's sum of
+        # distances bounds each of them; the added term covers squares that underflow, and the factor 2 the rounding.
+        sums = (_block_sums(each.coords, _UNIT_WEIGHTS, query, 1.0, 2.0**-exponent, 1.0).max() for each in sets)
+        exponent += min(math.frexp(2 * (max(sums) + 2.0**-500))[1], 0)
+    return max(exponent, -1000)
 
 
 def _price(points: Points, query: Floats, z: float, exponent: int, heaviest: int) -> tuple[float, float]:

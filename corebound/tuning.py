@@ -77,7 +77,8 @@ def smallest_proved(
             best = summary.labelled(proof=proof) if best is None or summary.n < best.n else best
         else:
             failing, failed_size = fineness, summary.n
-            if proof.stopped in ("time_limit", "exhausted") and proof.lower < eps / 2 and 4 * summary.n <= points.n:
+            unproved = proof.stopped in ("time_limit", "exhausted") and proof.lower < eps / 2
+            if unproved and points.exceeds(4 * summary.n - 1):
                 doubt = f": one of {summary.n} points has an error in [{proof.lower:.3g}, {proof.upper:.3g}]"
         if proof is not None:
             # A bound that has nothing tighter to offer is itself what has to shrink.

@@ -96,7 +96,7 @@ class Search(Record):
         duel = self.duel
         width = duel.high - duel.low
         reach = np.array([3 * width])
-        if duel.full.z == 2:
+        if duel.full.z == 2 and self.proved < math.inf:  # Otherwise the input's weight is lost in the noise.
             # With the nearest centre t away, every squared distance is t^2 times a factor in [1, 1 + 3 * width / t].
             masses = 4 * duel.mass_noise / duel.precision / float(duel.full.magnitudes[0])
             spare = max(self._level() - self.proved, 2 * masses / FAR)

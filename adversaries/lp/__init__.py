@@ -22,6 +22,7 @@ from corebound.solvers.floor import optimum_floor
 _BLOCK = 1000  # Cells in one call of the solver.
 _FEW_CELLS, _MOST_CELLS = 32, 1000
 _SCREEN_ROUNDS, _SCREEN_PAIRS = 64, 20_000
+_UNSCREENED_K = 10  # With more centres, even the smallest input has millions of cells.
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class Lp(Adversary):
     screening: bool = True
 
     scope = Scope(d=1, k=Chain.scope.k, z=(1,))
+
+    def refusal(self, problem: Problem) -> str | None:
+        reason = None if self.screening else Scope(k=_UNSCREENED_K).refusal(problem)
+        return super().refusal(problem) or (reason and f"without screening {reason}")
 
     def attack(self, problem: Problem, summary: Points, budget: Budget) -> Finding:
         if not self.screening:

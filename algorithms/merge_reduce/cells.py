@@ -46,9 +46,8 @@ def within(points: Points, eps: float) -> tuple[Points, float] | None:
         summary, error = _measured(points, partition, count, eps)
         if error <= eps or summary.n < count:
             return (summary, error) if error <= eps else None
-        count = math.ceil(
-            count * min((1.2 * error / eps) ** (points.d / 2), 64)
-        )  # The error goes as a cell's width squared.
+        # The error goes as a cell's width squared.
+        count = math.ceil(count * min(1.2 * error / eps, 64 ** (2 / points.d)) ** (points.d / 2))
 
 
 def _measured(points: Points, partition: Partition, count: int, enough: float) -> tuple[Points, float]:

@@ -48,6 +48,7 @@ def measure(problem: Problem, summary: Points, budget: Budget, adversary: Advers
         raise InputError(f"the summary has dimension {summary.d} but the input has dimension {problem.d}")
     adversary = choose_adversary(adversary, {})
     adversary.require(problem)
+    checks.fits_memory("the witness", 32 * problem.k * problem.d)
     summary = summary.support()
     finding, lower = exact_finding(problem, summary) or (adversary.attack(problem, summary, budget), 0.0)
     found = as_query(finding.witness, problem.d)

@@ -24,7 +24,8 @@ def exact_finding(problem: Problem, summary: Points) -> tuple[Finding, float] | 
     if not (np.abs(differences) <= _SAME * masses).all():
         return None
     # Each cost is the same non-negative combination of its weights, so the worst weight bounds the error.
-    return Finding(places[:1], _worst(masses, differences)[1] * (1 + 8 * ROUNDOFF), "rounding", "weights"), 0.0
+    _, error = _worst(masses[masses > 0], differences[masses > 0])
+    return Finding(places[:1], error * (1 + 8 * ROUNDOFF), "rounding", "weights"), 0.0
 
 
 def _few_points(problem: Problem, summary: Points) -> tuple[Finding, float]:

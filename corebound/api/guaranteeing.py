@@ -37,8 +37,8 @@ def guarantee(summary: Any, centres: Any, eps: float, z: float = 1) -> Guarantee
     # `cost` rounds each term at most z * (d + 3) + 64 times, and measures in a unit of at most `reach`, where a squared
     # distance may underflow. Twice the one covers the divisions here too.
     slack = 2 * (z * (points.d + 3) + 64) * ROUNDOFF + 2**-40
-    reach = 16 * points.d * np.ptp(np.concatenate([query, points.box]), axis=0).max()
     with np.errstate(over="ignore"):
+        reach = 16 * points.d * np.ptp(np.concatenate([query, points.box]), axis=0).max()
         lost = float((points.total + points.n) * 2.0**-500 * reach**z) + 4 * TINY
     value = cost(points, query, z)
     upper = (value + lost) * (1 + slack) / (1 - eps) if eps < 1 else math.inf

@@ -36,5 +36,6 @@ def solve(summary: Any, k: int = 1, z: float = 1, seed: int = 0) -> Solution:
             "build the summary with a method that gives none"
         )
     problem = Problem.checked(points, k, z)
+    checks.fits_memory("the solution", 32 * problem.k * problem.d)
     centres = checks.floats("centres", best_centres(problem, rng))
     return Solution(centres, cost(problem.points, centres, problem.z))
