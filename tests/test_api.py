@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,12 @@ from scipy.spatial.distance import cdist
 
 import corebound as cb
 from corebound.adversaries.scan import Scan
-from corebound.certificate import Finding
+from corebound.algorithms.centroids import Centroids
+from corebound.api.certifying import measure
+from corebound.certificate import Certificate, Finding
 from corebound.pricing import replay
+from corebound.problem import Problem
+from corebound.tuning import Job
 
 X = np.arange(10.0)
 PLANE = X.reshape(5, 2)
@@ -56,6 +61,7 @@ PLANE = X.reshape(5, 2)
         (lambda: cb.build(X, "minimum_link", size=2, subset="no"), "true or false"),
         (lambda: cb.build(PLANE, "buckets", size=2), "buckets needs d=1, not d=2"),
         (lambda: cb.certify(X, X, k=2, adversary="scan"), "scan needs k=1"),
+        (lambda: cb.certify(X, X, k=11, adversary="lp", screening=False), "without screening needs k<=10"),
         (lambda: cb.certify(X, PLANE), "dimension 2 but the input has dimension 1"),
         (lambda: cb.certify(X, X, gap=-1), "gap must be"),
         (lambda: cb.cost(PLANE, [1, 2, 3]), r"shape \(k, 2\)"),
@@ -94,6 +100,53 @@ def test_a_replay_is_just_under_the_exact_error(rng, z, offset):
     centres = rng.normal(offset, 3, (2, 1))
     exact = query_error(points, summary, centres, z)
     assert exact - Fraction(1e-12) * (1 + exact) <= replay(points.support(), summary, centres, z) <= exact
+
+
+def test_a_replay_allows_for_weights_that_cancel():
+    points, summary = cb.Points(X), cb.Points([0.3, *X, 0.3], [1e12, *np.ones(10), -1e12])
+    for centre in np.random.default_rng(0).normal(size=(20, 1, 1)):
+        assert replay(points, summary, centre, 1) == 0
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_high_powers_are_priced_in_clusters_far_apart(d):
+    points = cb.Points(np.outer([0, 2, 1e11], np.eye(d)[0]))
+    centres = points.coords[::2]
+    assert cb.cost(points, centres, 32) == pytest.approx(2.0**32)
+    assert replay(points, cb.Points(points.coords, [1, 1.5, 1]), centres, 32) == pytest.approx(0.5)
+
+
+def test_a_summary_that_is_the_input_may_have_stray_weights_that_cancel():
+    assert cb.certify([0, 1, 2], cb.Points([0, 1, 2, 0.5, 0.5], [1, 1, 1, 1, -1])).upper == 0
+    assert 0 < cb.certify([0, 1, 2], cb.Points([0, 1, 2, 0.5, 0.5], [1, 1, 1 + 1e-14, 1, -1])).upper < 2e-14
+
+
+@pytest.mark.parametrize("k", [1, 2])
+def test_the_closed_forms_see_weight_that_a_merge_rounds_away(k):
+    points = cb.Points([0, 0, 0, 1], [1e-20, 1, 1e-20, 1])
+    assert cb.certify(points, cb.Points([0, 1]), k).upper == pytest.approx(2e-20, rel=1e-9, abs=0)
+
+
+def test_a_guarantee_past_the_range_of_floats_is_infinite():
+    assert cb.guarantee(1e306 * (2 * np.eye(8) - 1), np.zeros(8), 0.1, z=2).upper == math.inf
+
+
+def test_centres_past_memory_are_refused(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=2**30))
+    wide = np.eye(2, 100_000)
+    for call in (lambda: cb.certify(wide, wide, k=10_000), lambda: cb.solve(wide, k=10_000)):
+        with pytest.raises(cb.UnsupportedError, match="this machine has"):
+            call()
+
+
+def test_few_distinct_points_among_many_rows_are_the_result_when_nothing_smaller_is_proved():
+    coords = np.vstack([np.random.default_rng(0).standard_normal((2, 6)), np.zeros((50, 6))])
+    loose = Certificate(0.01, 0.5, coords[:1], "energy", "exhausted")
+
+    def certifier(problem, summary, *rest):
+        return loose if summary.n < 3 else measure(problem, summary, *rest)
+
+    assert Centroids().construct(Job(Problem(cb.Points(coords)), 0, math.inf, certifier), None, 0.1).n == 3
 
 
 def test_an_upper_bound_that_its_own_witness_refutes_is_a_bug(monkeypatch):

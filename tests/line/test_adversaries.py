@@ -136,3 +136,22 @@ def test_a_search_cut_short_is_wider_and_not_wrong(adversary):
     whole, short = (cb.certify(points, summary, k=8, adversary=adversary, time_limit=limit) for limit in (60, 0))
     assert short.stopped == "time_limit"
     assert short.lower <= whole.upper and whole.lower <= short.upper
+
+
+def test_scan_looks_where_the_cost_sags_most():
+    # The error is just under 1% at 100 and far out, and almost nothing at -1 and 1. At 0 it is just over.
+    check(cb.Points([0, 100]), cb.Points([-1, 1, 100], [0.5048, 0.5048, 1]), 1, "scan")
+
+
+def test_chain_reaches_a_worst_mean_far_from_the_points():
+    points, summary = cb.Points([-1, 1]), cb.Points([-0.895, 0.905], [1.5, 1.5])
+    proof = cb.certify(points, summary, z=2, adversary="chain", gap=1e-6)
+    assert 0.5001 < query_error(points, summary, [-38.0], 2) <= proof.upper
+
+
+@pytest.mark.parametrize("weight", [1e-10, 1e-300])
+@pytest.mark.parametrize(("adversary", "k", "z"), [("scan", 1, 1), ("lp", 2, 1), ("chain", 2, 1), ("chain", 2, 2)])
+def test_an_input_lost_beside_its_summary_has_no_bound(adversary, k, z, weight):
+    points, summary = cb.Points(np.arange(9), np.full(9, weight)), cb.Points([1, 4, 7], np.full(3, 1e300))
+    proof = cb.certify(points, summary, k, z, adversary)
+    assert (proof.lower > 1e100, proof.upper) == (True, math.inf)

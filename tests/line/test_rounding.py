@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 import numpy as np
-from exact_line import cost, generators, pairs, random_case
+from exact_line import cost, generators, pairs, query_error, random_case
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,6 +12,7 @@ from corebound.adversaries._duel import duel_of
 from corebound.adversaries.chain.claim import Claim
 from corebound.adversaries.chain.mesh import Mesh
 from corebound.adversaries.chain.terms import bound_links, stations_of
+from corebound.algorithms.merge_reduce import cells, runs
 from corebound.line.costs import query_costs
 from corebound.problem import Problem
 
@@ -58,3 +59,15 @@ def test_the_terms_bound_every_query_in_their_intervals(rng, z, sign, shape):
                 for (a, b), t in zip(ends[[i, j]], shares, strict=True)
             ]
             assert cost(weighted, query, z) <= bound
+
+
+def test_runs_and_cells_allow_for_means_that_all_round_one_way():
+    x = 2.0**52 + np.add.outer(1024 * np.arange(32), [0, 1]).ravel()
+    points = cb.Points(x, np.tile([3, 2], 32))
+    in_plane, upper = cells.sized(cb.Points(np.column_stack([x, 0 * x]), points.weights), 32)
+    for summary, bound in [runs.within(points, 2e-4), (cb.Points(in_plane.coords[:, 0], in_plane.weights), upper)]:
+        assert 1e-5 < query_error(points, summary, x[-1]) <= bound
+
+
+def test_cells_give_up_on_an_error_below_rounding():
+    assert cells.within(cb.Points(np.random.default_rng(0).standard_normal((2000, 4))), 1e-200) is None

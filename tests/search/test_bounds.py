@@ -105,6 +105,12 @@ def test_the_sums_of_energy_enclose_their_exact_values(n):
     assert pairs * (1 - 1e-11) < sums.blockwise(whole, n) <= pairs
 
 
+@pytest.mark.parametrize(("between", "farthest"), [((1, 2), 1 + 3**0.5), ((-2, -1), 3 + 3**0.5)])
+def test_energy_tries_both_ends_of_the_cross_term(between, farthest):
+    one = Fraction(1)
+    assert energy._farthest_root(one, tuple(map(Fraction, between)), one, one) == pytest.approx(farthest)
+
+
 @pytest.mark.parametrize("uneven", [0, 2])
 def test_energy_in_blocks_is_valid_and_little_looser(monkeypatch, uneven):
     rng = np.random.default_rng(1)

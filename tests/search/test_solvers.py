@@ -13,6 +13,7 @@ from scipy.stats import chisquare
 
 import corebound as cb
 from corebound.problem import Problem
+from corebound.solvers import tight_floor
 from corebound.solvers.floor import optimum_floor, radius_floor
 from corebound.solvers.space import assign, seed_centres
 
@@ -151,3 +152,8 @@ def test_one_extra_point_among_ties_gives_a_positive_floor(step, weight):
     assert optimum_floor(Problem(cb.Points(coords), 3, 1)) == 0
     points = cb.Points([*coords, [0, step]], [1] * 9000 + [weight])
     assert 0 < optimum_floor(Problem(points, 3, 1)) <= min(weight, 3000) * step
+
+
+def test_the_tight_floor_holds_from_the_far_end_of_a_long_slope(monkeypatch):
+    monkeypatch.setattr(tight_floor, "best_centres", lambda *_: np.array([[0.99]]))
+    assert 0.99 < tight_floor.tight_floor(Problem(cb.Points([0, 1], [1.1, 1]), 1, 1)) <= 1
