@@ -25,10 +25,15 @@ def is_import_path(name: str) -> bool:
     return "." in name or ":" in name
 
 
-def locate(path: str) -> Any:
-    """The object at an import path. The working folder is searched last, so that its files shadow no library."""
+def search_working_folder() -> None:
+    """Let imports find the user's modules: last, so that they shadow no library."""
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.append(folder)
+
+
+def locate(path: str) -> Any:
+    """The object at an import path."""
+    search_working_folder()
     try:
         return pkgutil.resolve_name(path)
     except Exception as error:  # Importing runs the user's code, which can raise anything.

@@ -52,7 +52,8 @@ def track(output: Path, plan: Plan, found: list[Series], only: Collection[str] |
 
 
 def _content(series: Series) -> str:
-    return digest(sorted(step.key for step, _ in series.measured))
+    style = series.curve.style
+    return digest([sorted(step.key for step, _ in series.measured), style.fit, style.predicted])
 
 
 def _upload(output: Path, plan: Plan, wanted: list[tuple[Series, str]]) -> str:

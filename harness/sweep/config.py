@@ -35,7 +35,7 @@ from corebound.readers.table import expanded
 CONF = Path(corebound.conf.__file__).parent
 _OF_EXPERIMENT = ("name", "title", "about", "output", "tracking", "parts", "curves")
 _TEXT = ("name", "title", "about", "output", "label", "panel")  # The command line gives these as they are.
-_RESERVED = ("records", "artifacts", "mlflow.db", "report.html")
+_RESERVED = ("records", "artifacts", "mlflow.db", "report.html", "Default")  # MLflow keeps Default's files elsewhere.
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,8 @@ def hydra_session(config_dir: Path | None) -> Iterator[None]:
         except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
             lines = (str(error) or str(error.__cause__)).partition("\n\n")[0].splitlines()
             raise InputError(" ".join(line.strip() for line in lines[:4])) from error
+        except UnicodeDecodeError as error:
+            raise InputError(f"a file in {config_dir} is not UTF-8: {error}") from error
 
 
 def _arithmetic(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -115,6 +117,9 @@ def title(experiment: str) -> str:
 
 def read_experiments(words: list[str], multirun: bool, files: list[Settings]) -> list[Experiment]:
     """The experiments that a command line asks for. `files`, if there are any, replace their instances."""
+    for text in (*words, *(file["path"] for file in files)):
+        if re.search(r"[\ud800-\udfff]", text):
+            raise InputError(f"{text!r} is not UTF-8, so no table or page could show it")
     changes, overrides = _split(words, multirun)
     if files:
         changes["instance"] = changes.get("instance", []) + [as_literal(file) for file in files]
@@ -169,7 +174,11 @@ def _read(
     config = hydra.compose("config", chosen, return_hydra_config=True)
     choice = config.hydra.runtime.choices.experiment
     if "experiment" in config:
-        raise InputError(f"the file of the experiment {choice} must start with the line: # @package _global_")
+        raise InputError(
+            f"the file of the experiment {choice} must start, with no byte-order mark, with: # @package _global_"
+        )
+    if not OmegaConf.is_list(config.parts):
+        raise InputError("parts must be a list of experiments")
     for part in config.parts:
         yield from _read(part, changes, overrides, (*within, str(choice)))
     if config.parts:
@@ -193,9 +202,9 @@ def _read(
 
 
 def _plain(config: DictConfig, key: str | None = None) -> Any:
-    """Plain containers, with interpolations left as they are written."""
+    """Plain containers whose keys are text, with interpolations left as they are written."""
     node = config if key is None else config[key]
-    return OmegaConf.to_container(node) if OmegaConf.is_config(node) else node
+    return json.loads(json.dumps(OmegaConf.to_container(node))) if OmegaConf.is_config(node) else node
 
 
 @cache

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import corebound
+from corebound.api.own import search_working_folder
 from corebound.points import Points
 
 _LIBRARIES = ("corebound", "numpy", "scipy", "numba", "cvxpy", "highspy")
@@ -53,6 +54,7 @@ def product_digest() -> str:
 
 def code_digest(import_path: str) -> str:
     """Of the user's module and all that it imports, even inside functions, short of installed libraries."""
+    search_working_folder()
     parts = import_path.replace(":", ".").split(".")
     installed = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
     files: set[Path] = set()
@@ -68,6 +70,11 @@ def code_digest(import_path: str) -> str:
                     if name[0] == parts[0] or not any(map(found[0].is_relative_to, installed))
                 ]
     return digest(_contents(files))
+
+
+def code_digests(import_paths: set[str]) -> dict[str, str]:
+    """Of those that can be found from here."""
+    return {path: found for path in import_paths if (found := code_digest(path)) != digest([])}
 
 
 def _contents(files: set[Path]) -> list[tuple[str, str]]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from corebound.api.own import is_import_path
 from corebound.errors import InputError
-from corebound.harness.sweep.digests import digest
+from corebound.harness.sweep.digests import code_digests, digest
 from corebound.harness.sweep.files import write_atomically
 from corebound.harness.sweep.records import FORMAT, record_path, require_format
 
@@ -138,6 +139,8 @@ def store_plan(output: Path, plan: Plan) -> Plan:
     path = output / plan.name / "plan.json"
     earlier = _load(path) if path.exists() else plan
     sources = {name: value for step in plan.steps for name, value in step.sources.items()}
+    methods = {step.settings[group]["name"] for step in earlier.steps for group in GROUPS}
+    sources |= code_digests(set(filter(is_import_path, methods - sources.keys())))
 
     def stays(step: Step) -> bool:
         current = all(sources.get(name, value) == value for name, value in step.sources.items())

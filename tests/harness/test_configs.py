@@ -135,6 +135,8 @@ def test_a_users_files_compose_as_hydras_do():
         (["--columns", "a"], "needs --data"),
         (["--data", "absent.csv"], "absent.csv"),
         (["--config-dir", "absent"], "does not exist"),
+        (["name=Default"], "reserved"),
+        (["--data", "caf\udce9.csv"], "not UTF-8"),
         (["hydra/launcher=none"], "hydra/launcher"),
         (["-m", "seed=range(10000000000)"], "limit"),
     ],
@@ -156,6 +158,8 @@ def test_mistakes_get_a_short_error_before_anything_is_written(run, capsys, word
         ("experiment/mine", "# @package _global_\ncurves: [{sise: 2}]", "did you mean 'size'"),
         ("experiment/mine", "# @package _global_\ninstance.m: 2", "has an option 'm'"),
         ("experiment/mine", "# @package _global_\nparts: [mine]", "part of itself"),
+        ("experiment/mine", "# @package _global_\nparts: curve", "must be a list"),
+        ("experiment/mine", "\ufeff# @package _global_\nk: 2", "byte-order mark"),
         ("experiment/mine", "# @package _global_\nk: [1", "mine.yaml"),
     ],
 )
@@ -163,6 +167,15 @@ def test_mistakes_in_files_are_not_silent(run, capsys, file, text, cause):
     write(f"conf/{file}.yaml", text)
     assert run("experiment=mine") == 2
     assert cause in capsys.readouterr().err
+
+
+def test_a_label_may_be_a_number_but_a_file_must_be_utf8(run, capsys):
+    text = "# @package _global_\ninstance.n: 50\nguides: {1: 1, Größe: 2}"
+    write("conf/experiment/mine.yaml", text)
+    assert run("experiment=mine", "--dry-run") == 0
+    Path("conf/experiment/mine.yaml").write_text(text, "cp1252")
+    assert run("experiment=mine", "--dry-run") == 2
+    assert "not UTF-8" in capsys.readouterr().err
 
 
 @given(st.text("ab1 ${}\\'\",:=[]()ö<", max_size=8))

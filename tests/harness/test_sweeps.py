@@ -233,3 +233,12 @@ def test_a_files_columns_may_be_a_list_and_a_file_is_no_instance(run, capsys):
     assert "columns 'x', 'z'" in capsys.readouterr().err
     assert run("instance=d.csv") == 2
     assert "--data" in capsys.readouterr().err
+
+
+def test_an_earlier_curve_drops_out_once_its_module_is_edited(run):
+    Path("mine.py").write_text(THIN)
+    run(*SMALL, "construction=mine.thin")
+    for change, left in [("", {"mine.thin", "uniform"}), ("# Edited.\n", {"uniform"})]:
+        Path("mine.py").write_text(THIN + change)
+        run(*UNIFORM)
+        assert {row["construction"] for row in measured()} == left

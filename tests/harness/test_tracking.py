@@ -62,6 +62,11 @@ def test_a_rerun_adds_no_run_and_a_longer_curve_replaces_its_own(corebound, outp
     assert sorted(len(history(store, run, "lower")) for run in runs(store)) == [3, 4]
 
 
+def test_another_prediction_reaches_the_store(corebound, output):
+    assert corebound("run", *SWEEP, "predicted=3") == 0
+    assert [run.data.metrics["exponent_predicted"] for run in runs(client(output))] == [3, 3]
+
+
 def test_a_curve_along_d_is_logged_by_d_with_no_unproved_bound(corebound, output):
     Path("mine.py").write_text("def origin(coords):\n    return 0 * coords[:1]")
     words = ["construction=uniform", "adversary=mine.origin", "size=8", "along=instance.d", "instance.d=[2,8]"]
