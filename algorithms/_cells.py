@@ -111,7 +111,7 @@ class Partition:
 
     def summary(self, coords: Floats, masses: Floats) -> Points:
         """These points in the input's own units."""
-        return Points(self.frame.outward(coords), masses / masses.sum() * self.total).support()
+        return Points(self.frame.outward(coords), masses / masses.sum() * self.total).support().labelled(rows=None)
 
     def _described(self, spans: Ints) -> Cells:
         table = np.zeros((len(spans), _MEAN + self.coords.shape[1]))

@@ -26,7 +26,7 @@ def cut(line: Line, start: int, end: int, spread: float) -> Ints:
 def means(line: Line, units: Units, cuts: Ints) -> Points:
     """The mean and mass of each run between these indices, which may repeat and come in any order."""
     coords, weights = _means(line, np.unique(np.concatenate([[0, len(line.x)], cuts])))
-    return Points(coords * units.length, weights * units.weight).support()
+    return Points(coords * units.length, weights * units.weight).support().labelled(rows=None)
 
 
 @inner

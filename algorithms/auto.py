@@ -28,7 +28,7 @@ class Auto(Construction):
 
     def _choice(self, problem: Problem, size: int | None) -> str:
         d, k, z = problem.d, problem.k, problem.z
-        if d == k == z == 1:
+        if d == k == z == 1 and not (self.subset and size == 1):
             return "minimum_link"
         if self.subset or k == 1 or (d == z == 1 and k <= 6):
             return "fitted"

@@ -1,5 +1,6 @@
 """Summaries fitted against an adversary."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from corebound import tuning
@@ -8,6 +9,7 @@ from corebound.algorithms.fitted.moments import exact_subset, two_points
 from corebound.algorithms.fitted.training import Trainer
 from corebound.algorithms.fitted.tube import Tube
 from corebound.algorithms.minimum_link import MinimumLink
+from corebound.errors import UnsupportedError
 from corebound.methods import Construction
 from corebound.points import Points
 from corebound.problem import Problem
@@ -37,7 +39,9 @@ class Fitted(Construction):
         if problem.k == 1:
             return MinimumLink(subset=self.subset).sized(job, size)
         tube = Tube(job, self.subset)
-        return tuning.finest_within(size, lambda fineness: tube.within(1 / fineness))
+        with suppress(UnsupportedError):  # Where some queries cost next to nothing, even the widest tube is narrow.
+            return tuning.finest_within(size, lambda fineness: tube.within(1 / fineness))
+        return Trainer(job, size, self.subset).fit()
 
     def proved(self, job: Job, eps: float) -> Points:
         problem, points = job.problem, job.problem.points

@@ -170,3 +170,15 @@ def test_a_fit_that_cannot_finish_in_time_says_so():
 def test_auto_is_the_documented_choice(d, k, size, choice):
     points = gaussian(200, d)
     assert same(cb.build(points, k=k, size=size), cb.build(points, choice, k=k, size=size))
+
+
+@pytest.mark.parametrize("subset", [False, True])
+@pytest.mark.parametrize(("k", "size"), [(1, 1), (3, 1), (3, 2)])
+def test_the_default_has_a_summary_of_any_size_on_the_line(k, size, subset):
+    assert cb.build([0, 0, 1, 1, 4], k=k, size=size, subset=subset).n <= size
+
+
+def test_centroids_that_lose_their_weight_leave_no_rows():
+    points = cb.Points([0, 1, 2, 3, 4, 5], [1e16, 1, 1, 1, 1, 1e16])
+    summary = cb.build(points, "centroids", size=4, refit=True)
+    assert summary.n < 4 and summary.rows is None
