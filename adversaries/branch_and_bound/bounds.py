@@ -129,7 +129,7 @@ def _verdicts(
             if turn < 2:
                 excess = max(excess, value) if value < np.inf else np.inf
                 for j in range(0 if value <= 0 else k):
-                    spread_blame(curved[j], j, halves[box], blame[box])
+                    spread_blame(curved[j] + (noise + full_noise if j == 0 else 0.0), j, halves[box], blame[box])
                 # Slopes cost the bound nothing, but hide where in the box the error is worst.
                 for axis in range(0 if value <= 0 else halves.shape[2]):
                     shared = 0.0
@@ -145,7 +145,7 @@ def _verdicts(
         verdicts[box, UPPER] = upper + 8 * ROUNDOFF * (u + upper) if upper < np.inf else np.inf
         lower = max(difference - under - full_over, -difference - over - full_under) / (cost + full_over)
         verdicts[box, LOWER], verdicts[box, ESTIMATE] = lower if lower > 0 else 0.0, estimate
-        verdicts[box, NOISE] = (noise + (2 + u) * full_noise) / cost if least > 0 and cost > 0 else 0.0
+        verdicts[box, NOISE] = (noise + (2 + u) * full_noise) / most if least > 0 else 0.0
         verdicts[box, SIDE] = np.argmax(blame[box])
 
         # Steer the tolerance so that unopened nodes take a fixed share of the room, or of the slack if that is more.

@@ -120,7 +120,8 @@ def _judge(
                 verdict = new_verdicts[count]
                 verdict[:] = 0.0
                 verdict[UPPER], verdict[ESTIMATE] = upper, estimate
-                verdict[NOISE] = (noise + (2 + level) * full_noise) / cost if upper < np.inf and cost > 0 else 0.0
+                # Noise that is due to the block's size will shrink with it.
+                verdict[NOISE] = (noise + (2 + level) * full_noise) / max(cost, full_noise / fuzz / 256)
                 known = abs(estimate) <= level / 2 or slack <= level * cost
                 spare = level * cost / 2 if not known else max(level - abs(estimate), level / 1000) * cost
                 verdict[TOLERANCE] = _steered(tolerance, coarse, slack, spare)

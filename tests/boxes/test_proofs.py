@@ -31,6 +31,14 @@ def test_one_centre_closes_and_no_search_beats_it(pair, z):
     assert worst_found(*pair, 1, z, np.random.default_rng(0), steps=30) <= proof.upper <= 1.02 * proof.lower
 
 
+def test_a_tiny_error_closes_though_the_first_box_is_vast():
+    rng = np.random.default_rng(0)
+    points = awkward_input(rng, "outlier", 40, 2)
+    summary = cb.build(points, "centroids", size=10)
+    proof = cb.certify(points, summary, 1, 2, "branch_and_bound", time_limit=5)
+    assert proof.stopped == "gap" and proof.lower <= cb.certify(points, summary, 1, 2).upper < 1e-6
+
+
 @both
 @given(st.sampled_from([1, 2, 2, 3]).flatmap(pairs), st.integers(1, 3), st.sampled_from([1, 1, 2, 2.5]))
 def test_no_search_beats_an_unfinished_proof(name, pair, k, z):
