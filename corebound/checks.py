@@ -1,6 +1,7 @@
 """Limits, and the checks that every setting and array passes on its way in."""
 
 import math
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -32,7 +33,9 @@ def whole(name: str, value: object, least: int = 1, most: float = math.inf) -> i
 
 def real(name: str, value: object, least: float, most: float = math.inf, *, strict: bool = False) -> float:
     """`value` as a float in [least, most], or strictly between them."""
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    number = math.nan
+    with suppress(OverflowError):
+        number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else number
     if not (least < number < most if strict else least <= number <= most):
         span = f"above {least:g}" if strict else f"of at least {least:g}"
         if math.isfinite(most):

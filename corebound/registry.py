@@ -45,6 +45,7 @@ class Registry(Generic[M]):
         known = [field.name for field in dataclasses.fields(method)]
         if unknown := sorted(options.keys() - set(known)):
             hint = f"its options are {', '.join(known)}" if known else "it takes none"
+            hint = "weights go with the data, as in Points(coords, weights)" if unknown[0] == "weights" else hint
             raise InputError(f"{self.kind} {name} has no option {unknown[0]!r}; {hint}")
         for field in dataclasses.fields(method):
             if field.type is bool and not isinstance(options.get(field.name, False), bool):

@@ -42,7 +42,7 @@ class Bounder:
         """A verdict on each box. Its bound is tightest where it is near `level`."""
         boxes = (self.tables, self.rule, centres, halves, tolerances, relative)
         full, full_slack, blame = enclose(self.tree, *boxes)
-        blame *= 1 + level
+        blame *= 1 + min(level, 1e30)
         summary, slack = np.zeros_like(full), np.zeros_like(full_slack)
         for sign, tree in self.summary_trees.items():
             polynomials, own_slack, own_blame = enclose(tree, *boxes)

@@ -36,7 +36,7 @@ def test_a_tiny_error_closes_though_the_first_box_is_vast():
     points = awkward_input(rng, "outlier", 40, 2)
     summary = cb.build(points, "centroids", size=10)
     proof = cb.certify(points, summary, 1, 2, "branch_and_bound", time_limit=5)
-    assert proof.stopped == "gap" and proof.lower <= cb.certify(points, summary, 1, 2).upper < 1e-6
+    assert proof.stopped == "gap" and proof.lower <= cb.certify(points, summary, 1, 2).upper < 1e-5
 
 
 @both

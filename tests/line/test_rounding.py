@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 from exact_line import cost, generators, pairs, query_error, random_case
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import corebound as cb
@@ -39,6 +39,7 @@ def test_the_terms_bound_every_query_in_their_intervals(rng, z, sign, shape):
     cuts = np.unique([*places, *(places + widths), duel.low - 9, duel.high + 19])
     mesh = Mesh(duel, np.array([cuts[0], duel.full.anchor, cuts[-1]]))
     cuts = cuts[(rng.random(len(cuts)) < rng.choice([0.2, 1])) | np.isin(cuts, [cuts[0], duel.full.anchor, cuts[-1]])]
+    assume(len(cuts) > 1)
     polygons, ends = mesh.polygons(claim), np.column_stack([cuts[:-1], cuts[1:]])
     stations = stations_of(claim, polygons, ends)
     weighted = [(x, int(sign) * w) for x, w in pairs(summary)]
