@@ -46,10 +46,12 @@ def unseen_sets() -> dict[str, Floats]:
     )
     turn = rng.uniform(1.5 * np.pi, 4.5 * np.pi, n)
     roll = np.column_stack([turn * np.cos(turn), rng.uniform(0, 21, n), turn * np.sin(turn)])
+    wobble = np.random.default_rng(2027).standard_normal((n, 3))
     return {
         "blobs2": blobs,
         "lognormal3": rng.lognormal(size=(n, 3)),
         "swiss-roll3": roll + 0.3 * rng.standard_normal((n, 3)),
+        "random-walk3": np.cumsum(wobble, axis=0),
     }
 
 
@@ -66,7 +68,7 @@ def measured(name: str, coords: Floats) -> Iterator[Row]:
     for entry in run_peers(coords, SIZES) + ours:
         proving = entry.method in (OURS, SUBSET) and entry.size == HEADLINE
         adversary = "auto" if proving else "gradient"
-        proof = cb.certify(points, entry.summary, adversary=adversary, gap=0.05, time_limit=20, seed=1)
+        proof = cb.certify(points, entry.summary, adversary=adversary, seed=1)
         yield Row(name, entry.method, entry.size, entry.summary.n, proof.lower, proof.upper, entry.seconds)
 
 

@@ -40,7 +40,9 @@ def open_text(file: BinaryIO, reading: Reading, suffix: str) -> Table:
             raise InputError(
                 f"this is not text; name it .parquet, .npy, .npz, .xlsx or .gz, or {option('encoding', 'NAME')}"
             )
-        return _TextTable(io.TextIOWrapper(raw, encoding, errors="replace"), reading)
+        # pyarrow wants UTF-8. Where the file is that already, Latin-1 carries its bytes through at no cost.
+        source, target = ("latin-1", "latin-1") if encoding == "utf-8" else (encoding, "utf-8")
+        return _TextTable(io.TextIOWrapper(raw, source, errors="replace"), target, reading)
 
 
 class _Filled(io.RawIOBase):
@@ -54,9 +56,9 @@ class _Filled(io.RawIOBase):
 
 
 class _TextTable(CellTable):
-    def __init__(self, stream: TextIO, reading: Reading) -> None:
-        self._stream = stream
-        text = self._more(FIRST_CHARACTERS, lines=20).decode()
+    def __init__(self, stream: TextIO, target: str, reading: Reading) -> None:
+        self._stream, self._target = stream, target
+        text = self._more(FIRST_CHARACTERS, lines=20).decode(errors="replace")
         separator = find_separator(text.split("\n"), reading)
         self._next_row = 1 + text.count("\n")
         rows = _rows(text, 1, separator)
@@ -83,24 +85,24 @@ class _TextTable(CellTable):
     def _run(self, data: bytes, values: list[Floats] | None) -> Run:
         first = self._next_row
         self._next_row += _count(data, "\n")
-        return Run(values, lambda: _rows(data.decode(), first, self.separator))
+        return Run(values, lambda: _rows(data.decode(errors="replace"), first, self.separator))
 
     def _more(self, size: int, lines: int = 1) -> bytes:
         """About that many characters, up to the end of a record, in UTF-8."""
-        data = (self._stream.read(size) + "".join(self._stream.readline() for _ in range(lines))).encode()
+        data = (self._stream.read(size) + "".join(self._stream.readline() for _ in range(lines))).encode(self._target)
         rest = []
         if b'"' in data and _count(data, '"') % 2:  # A quoted cell goes on. An inch mark never closes, so give up soon.
             for line in islice(self._stream, 1000):
                 rest.append(line)
                 if line.count('"') % 2:
                     break
-        return data + "".join(rest).encode()
+        return data + "".join(rest).encode(self._target)
 
     def _plain(self, data: bytes, positions: list[int], decimal: str | None) -> list[Floats] | None:
         """These lines' values, if each is a whole row of plain, finite numbers and none is called a total."""
         import pyarrow.csv
 
-        if len(self.numeric) < len(self.names) and (b"otal" in data or b"OTAL" in data):
+        if len(self.numeric) < len(self.names) and _mentions_total(data):
             return None
         names = [str(position) for position in range(self._width)]
         kinds = {names[position]: pyarrow.float64() if decimal else pyarrow.int64() for position in positions}
@@ -125,6 +127,13 @@ class _TextTable(CellTable):
 def _count(data: bytes, character: str, start: int = 0) -> int:
     """Several times as fast as `bytes.count`."""
     return int(np.count_nonzero(np.frombuffer(data, np.uint8)[start:] == ord(character)))
+
+
+def _mentions_total(data: bytes) -> bool:
+    """In any letter case. Unlike `in`, this lets other threads run."""
+    letters = np.frombuffer(data, np.uint8) | 32
+    starts = np.flatnonzero((letters[:-3] == ord("o")) & (letters[1:-2] == ord("t")))
+    return bool(((letters[starts + 2] == ord("a")) & (letters[starts + 3] == ord("l"))).any())
 
 
 def _last_lines(data: bytes) -> int:
