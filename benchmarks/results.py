@@ -1,4 +1,4 @@
-"""Regenerates results/: `python -m benchmarks.results [PAGE ...]`. All pages take about half an hour on two cores."""
+"""Regenerates results/: `python -m benchmarks.results [PAGE ...]`. All pages take about 25 minutes on two cores."""
 
 import csv
 import subprocess
