@@ -69,7 +69,8 @@ def smallest_proved(
         except TimeoutError:
             doubt = doubt or ": building one takes too long"
             break
-        proof = job.check(summary, eps) if points.exceeds(summary.n) else None
+        share = 3 / 4 if best is None else 1 / 3  # The first proof matters most.
+        proof = job.check(summary, eps, share) if points.exceeds(summary.n) else None
         if proof is None:
             passing, error = fineness, 0.0
         elif proof.upper <= eps:

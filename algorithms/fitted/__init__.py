@@ -62,7 +62,9 @@ class Fitted(Construction):
             return Trainer(job, size, self.subset).fit(job.deadline) if points.exceeds(size) else points.distinct()
 
         exponent = problem.d / (problem.d + 1)
-        return tuning.smallest_proved(job, eps, trained, _likely_size(problem, eps, exponent), exponent, _SLACK)
+        # With several centres a proof is slow unless the error is well under eps, so secure one such summary first.
+        start = _likely_size(problem, eps if problem.k == 1 else eps / 4, exponent)
+        return tuning.smallest_proved(job, eps, trained, start, exponent, _SLACK)
 
 
 def _likely_size(problem: Problem, eps: float, exponent: float) -> float:
