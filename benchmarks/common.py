@@ -2,12 +2,15 @@
 
 import os
 import platform
+import resource
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from importlib import resources
 from importlib.metadata import version
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +50,17 @@ def seconds(call: Callable[[], object], repeats: int = 3, clock: Callable[[], fl
         call()
         times.append(clock() - started)
     return min(times)
+
+
+def peak_gigabytes(call: Callable[[], object]) -> float:
+    """The peak memory of a new process that makes this call. It starts from this one's peak, so measure it first."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(_peak_after, call).result()
+
+
+def _peak_after(call: Callable[[], object]) -> float:
+    call()
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
 
 
 def reference_sets() -> dict[str, Floats]:

@@ -5,19 +5,15 @@ over seeds. Compress++ runs as in the [comparison with peers](../docs/fitted.md#
 `discrepancy` are timed on one thread.
 """
 
-import resource
-import sys
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 
 import numpy as np
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
 import corebound as cb
-from benchmarks.common import Figure, publish, reference_sets, seconds
+from benchmarks.common import Figure, peak_gigabytes, publish, reference_sets, seconds
 from benchmarks.rivals import run_peers
 from corebound.harness.instances import INSTANCES
 
@@ -67,15 +63,9 @@ def laws() -> Iterator[Figure]:
     yield Figure("1,024 unit vectors halved: b in size * eps ~ d^b, d from 64 to 1,024", growth, 0.65, 0.3)
 
 
-def peak_gigabytes() -> float:
-    cb.build(gaussian(10**6, 3), "discrepancy", size=SIZE)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-
-
 def scaling() -> Iterator[Figure]:
-    # First, since a process starts from its parent's peak.
-    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-        yield Figure("discrepancy, n=1e6, d=3: peak GB of the process", fresh.submit(peak_gigabytes).result(), 1)
+    peak = peak_gigabytes(partial(cb.build, gaussian(10**6, 3), "discrepancy", size=SIZE))
+    yield Figure("discrepancy, n=1e6, d=3: peak GB of the process", peak, at_most=1)
     small, large = (seconds(partial(cb.build, gaussian(n, 3), "discrepancy", size=SIZE), 2) for n in (250_000, 10**6))
     yield Figure("discrepancy, d=3: time at n=1e6 / time at n=2.5e5", large / small, at_most=5)
 

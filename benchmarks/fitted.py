@@ -4,21 +4,14 @@ In space an error is the worst that `gradient` finds with two seeds that the fit
 equal proved error. These figures set the choices that `auto` makes.
 """
 
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 import corebound as cb
-from benchmarks.common import Figure, publish, reference_sets, seconds
-
-_MILLION = """
-import re, numpy, corebound
-corebound.build(numpy.random.default_rng(0).standard_normal((10**6, 3)), "fitted", size=256)
-print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-"""
+from benchmarks.common import Figure, peak_gigabytes, publish, reference_sets, seconds
 
 
 def gain(coords: np.ndarray, size: int, k: int, z: float = 1, baseline: str = "centroids") -> float:
@@ -68,9 +61,9 @@ def choices() -> Iterator[Figure]:
 
 
 def scale() -> Iterator[Figure]:
-    peak = subprocess.run([sys.executable, "-c", _MILLION], check=True, capture_output=True, text=True).stdout
-    yield Figure("a million points, d=3, size 256: peak memory of the process, GB", int(peak) / 2**20, at_most=1)
     coords = np.random.default_rng(0).standard_normal((10**6, 3))
+    peak = peak_gigabytes(partial(cb.build, coords, "fitted", size=256))
+    yield Figure("a million points, d=3, size 256: peak memory of the process, GB", peak, at_most=1)
 
     def cpu(n: int, size: int, method: str = "fitted") -> float:
         return seconds(lambda: cb.build(coords[:n], method, size=size), 1, time.process_time)
@@ -85,4 +78,4 @@ def scale() -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    publish((figure for part in (several_centres, line, choices, scale) for figure in part()), __doc__)
+    publish((figure for part in (scale, several_centres, line, choices) for figure in part()), __doc__)

@@ -4,13 +4,9 @@ The points are lognormal, with a centre that drifts from file to file, and a fil
 processes on one machine. The figures for 10^12 points are [estimates](../docs/streams.md#what-it-costs), not runs.
 """
 
-import multiprocessing
-import resource
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +15,7 @@ import pyarrow
 import pyarrow.parquet
 
 import corebound as cb
-from benchmarks.common import Figure, publish, seconds
+from benchmarks.common import Figure, peak_gigabytes, publish, seconds
 from corebound.api.distributing import fold, fold_on_dask
 from corebound.harness.commands._one_pass import cluster, plan_tasks
 from corebound.readers.table import Reading
@@ -45,12 +41,6 @@ def streamed(folder: Path, eps: float, run=fold) -> cb.Points:
     return run(plan_tasks(folder, Reading(), cb.Stream(eps=eps))).summary()
 
 
-def peak_gigabytes(folder: Path, eps: float) -> float:
-    """To be run in a process of its own."""
-    streamed(folder, eps)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
-
-
 def everything(folder: Path) -> cb.Points:
     return cb.Points(np.concatenate([cb.load(file).coords for file in sorted(folder.iterdir())]))
 
@@ -58,8 +48,7 @@ def everything(folder: Path) -> cb.Points:
 def line(folder: Path, files: int = 100, eps: float = 1e-4) -> Iterator[Figure]:
     write_files(folder, files, 1)
     name = f"line, n={files * ROWS:.0e}, eps={eps:g}"
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        yield Figure(f"{name}: peak GB of the process", pool.submit(peak_gigabytes, folder, eps).result(), at_most=1)
+    yield Figure(f"{name}: peak GB of the process", peak_gigabytes(partial(streamed, folder, eps)), at_most=1)
     alone = seconds(partial(streamed, folder, eps))
     yield Figure(f"{name}: seconds in one process", alone)
     yield Figure(f"{name}: time / reading and sorting", alone / seconds(partial(read_and_sort, folder)), at_most=2)

@@ -52,9 +52,9 @@ def _run(experiment: Experiment, plan: Plan, bench: Bench) -> tuple[Plan, list[S
         run_jobs(experiment, jobs, bench)
     with sole_writer(output):
         whole = store_plan(output, plan)
-        if all(step.skipped for step in plan.steps) and not load_series(whole, output):
-            return whole, []
         found = load_series(whole, output)
+        if all(step.skipped for step in plan.steps) and not found:
+            return whole, []
         print_results(plan, found if whole == plan else load_series(plan, output))
         publish(output, whole, found)
         if experiment.tracking:

@@ -1,11 +1,13 @@
 """Small awkward inputs and summaries in space, and slow references that share no code with any adversary."""
 
 import numpy as np
+from hypothesis import strategies as st
 
 from corebound import Points
 
 SHAPES = ["normal", "heavy", "ties", "collinear", "outlier", "clusters"]
 SUMMARIES = ["means", "subset", "signed", "foreign", "heavier"]
+PLACINGS = [(1, 0), (1, 1e9), (1e-100, 0), (1e100, 0)]
 
 
 def awkward_input(rng, shape, n, d):
@@ -40,6 +42,26 @@ def awkward_summary(rng, kind, points, size):
     elif kind == "heavier":
         weights = weights * rng.choice([0.7, 1.01, 3.0])
     return Points(places, weights)
+
+
+@st.composite
+def pairs(draw, dimensions=(1, 2, 3, 12), size=12):
+    """An input and a summary, near the origin and at unit scale or far from either."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    points = awkward_input(rng, draw(st.sampled_from(SHAPES)), 40, draw(st.sampled_from(dimensions)))
+    summary = awkward_summary(rng, draw(st.sampled_from(SUMMARIES)), points, size)
+    (scale, offset), unit = draw(st.sampled_from(PLACINGS)), draw(st.sampled_from([1, 1, 1e-90, 1e90]))
+    return tuple(Points(each.coords * scale + offset, each.weights * unit) for each in (points, summary))
+
+
+def slanted(shape, n, kind, size):
+    """An input and a summary on the line, and the same two along a slanted line in the plane."""
+    rng = np.random.default_rng(3)
+    points = awkward_input(rng, shape, n, 1)
+    # Multiples of 2^-20 stay exactly on the line of slope 4/3, where every distance is five times as long.
+    sets = points, awkward_summary(rng, kind, points, size)
+    line = [Points(np.round(each.coords * 2**20) / 2**20, each.weights) for each in sets]
+    return line, [Points(each.coords * [3, 4] + [7, -2], each.weights) for each in line]
 
 
 def costs(points, queries, z):

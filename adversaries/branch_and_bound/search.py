@@ -7,6 +7,7 @@ from concurrent.futures import Executor
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from corebound import clock
 from corebound.adversaries._space import FarField, Scene
@@ -134,11 +135,17 @@ class Search(ABC):
 
     def _prune(self, boxes: Boxes) -> Boxes:
         """Retire the boxes that are proved, those that only rounding keeps open, and those there is no room for."""
-        uppers, level = boxes.verdicts[:, UPPER], self.level
-        done = (uppers <= level) | (uppers <= self.lower + 4 * boxes.verdicts[:, NOISE]) | (boxes.verdicts[:, SIDE] < 0)
+        uppers = boxes.verdicts[:, UPPER]
+        done = uppers <= self.lower + 4 * boxes.verdicts[:, NOISE]
         if sum(array.nbytes for array in boxes) > _MEMORY:
             done |= uppers <= np.median(uppers)
             self.shortfall = "exhausted"
+        return self._retire(boxes, done)
+
+    def _retire(self, boxes: Boxes, given_up: NDArray[np.bool_]) -> Boxes:
+        """The boxes that are neither proved nor given up. The others' bounds go into `retired`."""
+        uppers = boxes.verdicts[:, UPPER]
+        done = given_up | (uppers <= self.level)
         self.retired = float(uppers[done].max(initial=self.retired))
         return boxes.take(np.flatnonzero(~done))
 
@@ -158,10 +165,8 @@ class Search(ABC):
         centres, halves, verdicts = boxes
         clear = np.maximum(np.abs(centres[:, 0] - self.scene.origin) * (1 - self.scene.fuzz) - halves[:, 0], 0)
         distances = np.sqrt(np.einsum("ij,ij->i", clear, clear)) * (1 - self.scene.fuzz)
-        uppers = verdicts[:, UPPER] = np.minimum(verdicts[:, UPPER], self.far.beyond(distances))
-        done = (verdicts[:, SIDE] < 0) | (uppers <= self.level)
-        self.retired = float(uppers[done].max(initial=self.retired))
-        return boxes.take(np.flatnonzero(~done))
+        verdicts[:, UPPER] = np.minimum(verdicts[:, UPPER], self.far.beyond(distances))
+        return self._retire(boxes, verdicts[:, SIDE] < 0)
 
     def spread(self, job: Callable[[slice], T], count: int) -> list[tuple[slice, T | None]]:
         """Do a job on `count` rows, on all threads and in short tasks. Those that the deadline cuts off give None."""

@@ -129,14 +129,6 @@ def print_json(**fields: Any) -> None:
     )
 
 
-def rounded(value: float, direction: str, digits: int = 4) -> str:
-    """A bound, rounded "up" or "down" so that it stays one."""
-    import decimal
-
-    context = decimal.Context(prec=digits, rounding=decimal.ROUND_CEILING if direction == "up" else decimal.ROUND_FLOOR)
-    return f"{float(context.create_decimal(repr(value))):.{digits}g}"
-
-
 def _setting(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals or name in _NOT_OPTIONS:

@@ -8,6 +8,7 @@ import argparse
 import math
 
 from corebound.harness.commands import _data
+from corebound.harness.outputs.rounding import rounded
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +48,6 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         _data.print_json(output=arguments.output, size=summary.n, upper=upper)
     else:
-        proof = f", with eps <= {_data.rounded(upper, 'up')} proved" if upper < math.inf else ""
+        proof = f", with eps <= {rounded(upper, 'up')} proved" if upper < math.inf else ""
         print(f"wrote {summary.n:,} points to {arguments.output}{proof}")
     return 0

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from corebound.errors import InputError
 from corebound.harness.commands import _data
+from corebound.harness.outputs.rounding import rounded
 
 if TYPE_CHECKING:
     from corebound.points import Points
@@ -47,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         _data.print_json(**vars(proof) | {"witness": proof.witness.tolist(), "verdict": verdict})
     else:
-        lower, upper = _data.rounded(proof.lower, "down"), _data.rounded(proof.upper, "up")
+        lower, upper = rounded(proof.lower, "down"), rounded(proof.upper, "up")
         proved = f"{lower} <= eps <= {upper}, proved by {proof.proved_by}"
         print(proved if math.isfinite(proof.upper) else f"eps >= {lower}; no upper bound is proved")
         print(f"witness: {proof.witness.tolist()}\nstopped: {proof.stopped}")

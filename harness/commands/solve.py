@@ -8,6 +8,7 @@ import argparse
 import math
 
 from corebound.harness.commands import _data
+from corebound.harness.outputs.rounding import rounded
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         print("centre:", ", ".join(f"{name} = {value:.10g}" for name, value in zip(names, centre, strict=True)))
     print(f"cost: {solution.cost:.10g}")
     if bounds:
-        lower, upper = _data.rounded(bounds.lower, "down", 7), _data.rounded(bounds.upper, "up", 7)
-        factor = f", at most {_data.rounded(bounds.factor, 'up', 7)} times the optimum"
+        lower, upper = rounded(bounds.lower, "down", 7), rounded(bounds.upper, "up", 7)
+        factor = f", at most {rounded(bounds.factor, 'up', 7)} times the optimum"
         print(f"on the full data: {lower} <= cost <= {upper}{factor if math.isfinite(bounds.factor) else ''}")
     return 0

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from corebound.harness.commands._data import rounded
+from corebound.harness.outputs.rounding import rounded
 from corebound.harness.outputs.series import Series, tightest
 from corebound.harness.outputs.tables import Row, fits
 

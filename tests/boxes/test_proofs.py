@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from awkward import SHAPES, SUMMARIES, awkward_input, awkward_summary, errors, worst_found
+from awkward import SHAPES, awkward_input, awkward_summary, errors, pairs, slanted, worst_found
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,20 +12,10 @@ import corebound as cb
 from corebound.adversaries.branch_and_bound.halving import HalvingSearch
 from corebound.harness.cli import main
 
-PLACINGS = [(1, 0), (1, 1e9), (1e-100, 0), (1e100, 0)]
 both = pytest.mark.parametrize("name", ["branch_and_bound", "grid"])
 
 
-@st.composite
-def pairs(draw, d):
-    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    points = awkward_input(rng, draw(st.sampled_from(SHAPES)), 40, d)
-    summary = awkward_summary(rng, draw(st.sampled_from(SUMMARIES)), points, 10)
-    scale, offset = draw(st.sampled_from(PLACINGS))
-    return tuple(cb.Points(each.coords * scale + offset, each.weights) for each in (points, summary))
-
-
-@given(st.sampled_from([2, 2, 3]).flatmap(pairs), st.sampled_from([1, 1, 1.5, 2, 3]))
+@given(pairs((2, 2, 3), 10), st.sampled_from([1, 1, 1.5, 2, 3]))
 def test_one_centre_closes_and_no_search_beats_it(pair, z):
     proof = cb.certify(*pair, 1, z, "branch_and_bound", gap=0.02)
     assert worst_found(*pair, 1, z, np.random.default_rng(0), steps=30) <= proof.upper <= 1.02 * proof.lower
@@ -40,7 +30,7 @@ def test_a_tiny_error_closes_though_the_first_box_is_vast():
 
 
 @both
-@given(st.sampled_from([1, 2, 2, 3]).flatmap(pairs), st.integers(1, 3), st.sampled_from([1, 1, 2, 2.5]))
+@given(pairs((1, 2, 2, 3), 10), st.integers(1, 3), st.sampled_from([1, 1, 2, 2.5]))
 def test_no_search_beats_an_unfinished_proof(name, pair, k, z):
     proof = cb.certify(*pair, k, z, name, time_limit=0.05, **{"cells": 2000} if name == "grid" else {})
     assert worst_found(*pair, k, z, np.random.default_rng(0), steps=30) <= proof.upper < math.inf
@@ -50,14 +40,7 @@ def test_no_search_beats_an_unfinished_proof(name, pair, k, z):
 @pytest.mark.parametrize(("k", "z"), [(1, 1), (1, 2), (2, 1), (2, 2)])
 @pytest.mark.parametrize("kind", ["subset", "signed", "heavier"])
 def test_a_slanted_line_is_bounded_by_no_less_than_its_exact_error(name, kind, k, z):
-    rng = np.random.default_rng(3)
-    points = awkward_input(rng, "normal", 30, 1)
-    # Multiples of 2^-20 stay exactly on the line of slope 4/3.
-    line = [
-        cb.Points(np.round(s.coords * 2**20) / 2**20, s.weights)
-        for s in (points, awkward_summary(rng, kind, points, 4))
-    ]
-    plane = [cb.Points(each.coords * [3, 4] + [7, -2], each.weights) for each in line]
+    line, plane = slanted("normal", 30, kind, 4)
     proof = cb.certify(*plane, k, z, name, gap=0.1)
     assert proof.upper >= cb.certify(*line, k, z, gap=1e-6).lower
     assert name == "grid" or proof.stopped == "gap"

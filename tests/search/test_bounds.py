@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from awkward import SHAPES, SUMMARIES, awkward_input, awkward_summary, errors, worst_found
+from awkward import SUMMARIES, errors, pairs, slanted, worst_found
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,18 +17,7 @@ from corebound.adversaries.transport import Transport
 from corebound.certificate import Budget
 from corebound.problem import Problem
 
-PLACINGS = [(1, 0), (1, 1e9), (1e-100, 0), (1e100, 0)]
 exact = np.vectorize(Fraction, otypes=[object])
-
-
-@st.composite
-def pairs(draw, dimensions=(1, 2, 3, 12)):
-    """An input and a summary, near the origin and at unit scale or far from either."""
-    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    points = awkward_input(rng, draw(st.sampled_from(SHAPES)), 40, draw(st.sampled_from(dimensions)))
-    summary = awkward_summary(rng, draw(st.sampled_from(SUMMARIES)), points, 12)
-    (scale, offset), unit = draw(st.sampled_from(PLACINGS)), draw(st.sampled_from([1, 1, 1e-90, 1e90]))
-    return tuple(cb.Points(each.coords * scale + offset, each.weights * unit) for each in (points, summary))
 
 
 def bound(adversary, points, summary, k, z, **budget):
@@ -174,14 +163,7 @@ def test_bounds_out_of_time_are_wider_and_never_wrong():
 @pytest.mark.parametrize(("k", "z"), [(1, 1), (1, 2), (3, 1), (3, 2)])
 @pytest.mark.parametrize("kind", SUMMARIES)
 def test_a_slanted_line_is_bounded_by_no_less_than_its_exact_error(kind, k, z):
-    rng = np.random.default_rng(3)
-    points = awkward_input(rng, "heavy", 80, 1)
-    # Multiples of 2^-20 stay exactly on the line of slope 4/3, where every distance is five times as long.
-    line = [
-        cb.Points(np.round(s.coords * 2**20) / 2**20, s.weights)
-        for s in (points, awkward_summary(rng, kind, points, 12))
-    ]
-    plane = [cb.Points(each.coords * [3, 4] + [7, -2], each.weights) for each in line]
+    line, plane = slanted("heavy", 80, kind, 12)
     on_line = cb.certify(*line, k, z, gap=1e-6)
     assert on_line.stopped == "gap"
     for name in ["transport"] + ["energy", "auto"] * (k == 1):
