@@ -10,7 +10,7 @@ from corebound.checks import Floats
 from corebound.jit import ROUNDOFF
 from corebound.points import Points
 from corebound.problem import Problem
-from corebound.solvers.floor import optimum_floor
+from corebound.solvers.floor import radius_floor
 from corebound.solvers.space import assign
 
 UNDERFLOW = 2.0**-200  # Bounds all that underflow can do to a cost, in a frame's units.
@@ -148,10 +148,10 @@ class FarField:
     def anywhere(self) -> float:
         """A loose bound on the error of every query, from a floor under the optimum."""
         scene, z = self.scene, self.z
-        floor = optimum_floor(scene.problem)
-        if not 0 < floor < math.inf:
+        radius = radius_floor(scene.problem)  # The floor itself can underflow in the caller's units.
+        if radius == 0:
             return math.inf
-        exponent = math.log2(floor) - scene.frame.mass - z * scene.frame.length - math.log2(self.total)
+        exponent = z * (math.log2(radius) - scene.frame.length)
         distances = 2 * self.spread * 2.0 ** np.arange(-0.75, 12, 0.25)
         with np.errstate(over="ignore"):
             within = self.mismatch * distances**z + z * self.work * (distances + self.reach) ** (z - 1)

@@ -22,6 +22,7 @@ _PROBES = 2  # Queries priced closely in a round.
 _MEMORY = 2**28  # Bytes of waiting boxes. Past that, the better half are left with the bound that they have.
 _MOST_PARTS = 2**21  # Boxes made in a round.
 _TASK_SECONDS = 0.02
+_WAVE = 16  # Tasks for each thread before their size is set again.
 
 
 class Boxes(NamedTuple):
@@ -170,19 +171,23 @@ class Search(ABC):
 
     def spread(self, job: Callable[[slice], T], count: int) -> list[tuple[slice, T | None]]:
         """Do a job on `count` rows, on all threads and in short tasks. Those that the deadline cuts off give None."""
-        if not count:
-            return []
-        brief = count * 100 < self.task_size  # Waking the threads would take longer.
-        size = math.ceil(count / (1 if brief else self.threads * math.ceil(count / (self.threads * self.task_size))))
 
         def task(rows: slice) -> tuple[T | None, float]:
             started = clock.now()
             return job(rows) if started < self.budget.deadline else None, clock.now() - started
 
-        parts = [slice(start, start + size) for start in range(0, count, size)]
-        results, times = zip(*(map if brief else self.pool.map)(task, parts), strict=True)
-        self.task_size = max(1, min(int(size * _TASK_SECONDS / max(*times, 1e-6)), self.batch))
-        return list(zip(parts, results, strict=True))
+        done: list[tuple[slice, T | None]] = []
+        first = 0
+        while first < count:  # Each wave of tasks is timed, and sets their size in the next.
+            wave = min(count - first, _WAVE * self.threads * self.task_size)
+            brief = wave * 100 < self.task_size  # Waking the threads would take longer.
+            size = math.ceil(wave / (1 if brief else self.threads * math.ceil(wave / (self.threads * self.task_size))))
+            parts = [slice(start, min(start + size, first + wave)) for start in range(first, first + wave, size)]
+            results, times = zip(*(map if brief else self.pool.map)(task, parts), strict=True)
+            self.task_size = max(1, min(int(size * _TASK_SECONDS / max(*times, 1e-6)), self.batch))
+            done += zip(parts, results, strict=True)
+            first += wave
+        return done
 
     def fill(self, verdicts: Floats, judge: Callable[[slice], Floats]) -> None:
         """Replace the verdicts that there is time for."""

@@ -30,10 +30,21 @@ def test_a_tiny_error_closes_though_the_first_box_is_vast():
 
 
 @both
-@given(pairs((1, 2, 2, 3), 10), st.integers(1, 3), st.sampled_from([1, 1, 2, 2.5]))
-def test_no_search_beats_an_unfinished_proof(name, pair, k, z):
-    proof = cb.certify(*pair, k, z, name, time_limit=0.05, **{"cells": 2000} if name == "grid" else {})
+@given(pairs((1, 2, 2, 3), 10), st.integers(1, 3), st.sampled_from([1, 1, 2, 2.5]), st.sampled_from([0, 0.05, 0.05]))
+def test_no_search_beats_an_unfinished_proof(name, pair, k, z, seconds):
+    proof = cb.certify(*pair, k, z, name, time_limit=seconds, **{"cells": 2000} if name == "grid" else {})
     assert worst_found(*pair, k, z, np.random.default_rng(0), steps=30) <= proof.upper < math.inf
+
+
+@both
+@pytest.mark.parametrize(("length", "weight"), [(2.0**-330, 2.0**-300), (2.0**330, 2.0**300)])
+def test_the_bound_with_no_time_does_not_depend_on_the_units(name, length, weight):
+    rng = np.random.default_rng(0)
+    points = awkward_input(rng, "normal", 40, 2)
+    pair = points, awkward_summary(rng, "means", points, 10)
+    scaled = [cb.Points(each.coords * length, each.weights * weight) for each in pair]
+    plain, extreme = (cb.certify(*sets, 1, 3, name, time_limit=0).upper for sets in (pair, scaled))
+    assert plain < math.inf and extreme == pytest.approx(plain)
 
 
 @both
