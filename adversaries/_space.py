@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from corebound.checks import Floats
+from corebound.checks import Floats, Ints
 from corebound.jit import ROUNDOFF
 from corebound.points import Points
 from corebound.problem import Problem
@@ -93,6 +93,12 @@ class Scene:
         self.radius = float(max(self.input.radii.max(), self.summary_radii.max())) * (1 + self.fuzz)
         self.tame = self.radius <= self.horizon and np.abs(self.summary.weights).max() <= _HEAVIEST
 
+    @cached_property
+    def partners(self) -> tuple[Ints, Floats]:
+        """The summary point nearest to each input point, and how far it is."""
+        partners = assign(self.input.axes.T, self.summary.axes.T)[0]
+        return partners, _lengths(self.input.axes - self.summary.axes[:, partners])
+
     def distant_queries(self) -> Floats:
         """Single centres on the horizon, where the error is that of the total weight."""
         queries = np.tile(self.origin, (2, 1))
@@ -116,8 +122,7 @@ class FarField:
         self.spread = up * float((full.weights * full.radii).sum()) / self.total
         lengths, reaches, rests = full.radii, full.radii, np.abs(summary.weights)
         if paired:
-            partners = assign(full.axes.T, summary.axes.T)[0]
-            lengths = _lengths(full.axes - summary.axes[:, partners])
+            partners, lengths = scene.partners
             reaches = np.maximum(reaches, scene.summary_radii[partners])
             arrived = np.bincount(partners, full.weights, len(rests))
             rests = np.abs(summary.weights - arrived) + scene.fuzz * (rests + arrived)

@@ -62,10 +62,10 @@ def two_centres() -> Iterator[Figure]:
         sample, means = (cb.build(coords, method, k=2, size=256) for method in ("uniform", "centroids"))
         units = closing_time(coords, sample, 2, 0.1, 2) / unit(coords)
         yield Figure(f"{name}, n=8,192, k=2, a uniform sample of 256: units to a 10% gap", units, at_most=200_000)
-        for gap in (1, 0.01):
-            proof = cb.certify(coords, means, 2, 1, "branch_and_bound", gap)
-            what = f"{name}, n=8,192, k=2, 256 centroids, gap={gap}: upper / lower within 60 s"
-            yield Figure(what, proof.upper / proof.lower, at_most=2)
+        what = f"{name}, n=8,192, k=2, 256 centroids"
+        yield Figure(f"{what}: time to a factor of 2 / the limit of 60 s", closing_time(coords, means, 2, 1, 1) / 60, 1)
+        proof = cb.certify(coords, means, 2, 1, "branch_and_bound")
+        yield Figure(f"{what}: upper / lower at the default settings", proof.upper / proof.lower, at_most=2)
 
 
 if __name__ == "__main__":

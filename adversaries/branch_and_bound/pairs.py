@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from corebound.adversaries._space import UNDERFLOW
 from corebound.adversaries.branch_and_bound.bounds import ESTIMATE, NOISE, SIDE, TOLERANCE, UPPER
 from corebound.adversaries.branch_and_bound.corners import MOST, Sums, blank_sums, corner, enclose_block
+from corebound.adversaries.branch_and_bound.groups import Groups, group_bounds, groups_of
 from corebound.adversaries.branch_and_bound.search import Boxes, Search
 from corebound.adversaries.branch_and_bound.tree import Tree
 from corebound.certificate import Finding
@@ -28,6 +30,10 @@ class PairSearch(Search):
     """Cuts each box into as many as its slack calls for, and judges them together."""
 
     batch = 256
+
+    @cached_property
+    def groups(self) -> Groups:
+        return groups_of(self.scene)
 
     def run(self) -> Finding:
         """Close wide gaps first, each from scratch. Work aimed at a gap out of reach proves little on the way."""
@@ -53,7 +59,7 @@ class PairSearch(Search):
         return np.asarray(np.multiply(*np.divmod(verdicts[:, SIDE], _PLAN)) ** 2)
 
     def refined(self, boxes: Boxes) -> Boxes:
-        bounder, scene, level = self.bounder, self.scene, self.level
+        bounder, scene, level, groups = self.bounder, self.scene, self.level, self.groups
         trees = bounder.tree, bounder.summary_trees.get(1, bounder.tree), bounder.summary_trees.get(-1, bounder.tree)
         present = np.array([True, *(sign in bounder.summary_trees for sign in (1, -1))])
 
@@ -61,7 +67,10 @@ class PairSearch(Search):
             sums = blank_sums(), blank_sums(), blank_sums()
             some = Boxes(*(array[rows] for array in boxes))
             room = int(self.parts(some.verdicts).sum())
-            return _judge(trees, present, scene.problem.z, some, room, scene.origin, level, scene.fuzz, sums)
+            found = _judge(trees, present, scene.problem.z, some, room, scene.origin, level, scene.fuzz, sums)
+            uppers = found[2][:, UPPER]
+            np.fmin(uppers, group_bounds(groups, scene.problem.z, found[0], found[1], level, scene.fuzz), out=uppers)
+            return found
 
         parts = []
         for rows, found in self.spread(part, len(boxes.centres)):
