@@ -11,6 +11,7 @@ from corebound.line.table import RIGHT, rank
 
 _MESH_SHARE = 0.07  # The mesh is too coarse where it costs this share of a line's slack.
 _RIPPLING = 24  # Over more vertices than this a line rests on the peaks, which are knots already.
+_NEAR = 15  # Vertices after the hint that are searched first.
 
 
 class Focus(NamedTuple):
@@ -26,6 +27,7 @@ class Edge(NamedTuple):
     slope: Doubled
     slack: float  # How far it can be from the polygon.
     noise: float  # How far rounding can have moved it.
+    vertex: int  # The last one that is not past the interval's left end.
 
 
 @inner
@@ -43,14 +45,23 @@ def _height(
 
 @inner
 def edge(
-    claim: Claim, polygons: Polygons, left: Doubled, right: Doubled, side: float, upwards: float, focus: Focus
+    claim: Claim,
+    polygons: Polygons,
+    left: Doubled,
+    right: Doubled,
+    side: float,
+    upwards: float,
+    focus: Focus,
+    hint: int,
 ) -> Edge:
     """A line over G on [left, right] if `upwards` is 1, and under it if that is -1.
 
-    Whichever slope is chosen, the line is then moved clear of the polygon.
+    Whichever slope is chosen, the line is then moved clear of the polygon. `hint` is any vertex, at best one just
+    before `left`.
     """
     x, polygon, half = polygons.x, int(upwards > 0), int(side > 0)
-    first = last = min(rank(x, left, RIGHT), len(x) - 2)
+    near = x[hint] < left.real < x[min(hint + _NEAR, len(x) - 1)]
+    first = last = min(hint + rank(x[hint : hint + _NEAR], left, RIGHT) if near else rank(x, left, RIGHT), len(x) - 2)
     while x[last] < right.real or (x[last] == right.real and right.imag > 0):
         last += 1
     start, start_trend = _height(polygons, polygon, half, first, left, claim.duel.full.anchor)
@@ -90,4 +101,4 @@ def edge(
             polygons.coarse[v] = True
     noise = 2 * noise_at(claim, right.real if side < 0 else left.real, side, 1.0)
     noise += claim.duel.precision * (abs(slope.real) * (abs(left.real) + abs(right.real)) + lift)
-    return Edge(add(start, complex(upwards * lift)), slope, lift - drop, noise)
+    return Edge(add(start, complex(upwards * lift)), slope, lift - drop, noise, first - 1)

@@ -80,7 +80,7 @@ def stations_of(claim: Claim, polygons: Polygons, ends: Floats) -> Stations:
         focus[i, 0], focus[i, 1], focus[i, 2] = _focus(claim, left, right)
         own = side_of(claim.duel.full, left)
         half, head, tail = int(own > 0), 0.0, 0.0
-        line = edge(claim, polygons, complex(left), complex(right), own, 1.0, Focus(np.nan, 0.0, 0.0))
+        line = edge(claim, polygons, complex(left), complex(right), own, 1.0, Focus(np.nan, 0.0, 0.0), 0)
         if z == 1:
             for end in range(2):
                 height = add(line.start, mul(line.slope, exact_sum(ends[i, end], -left)))
@@ -101,14 +101,15 @@ def bound_links(
     claim: Claim, polygons: Polygons, stations: Stations, pairs: Ints, links: Floats, slack: Floats
 ) -> None:
     """Fill `links[pair, end, end]` with bounds, and `slack[pair]` with how much each interval's width adds to them."""
-    z, ends = claim.duel.full.z, stations.ends
+    z, ends, hint = claim.duel.full.z, stations.ends, 0
     for pair in range(len(pairs)):
         i, j = pairs[pair, 0], pairs[pair, 1]
         low, high = midpoint(ends[i, 0], ends[j, 0]), midpoint(ends[i, 1], ends[j, 1])
         side = side_of(claim.duel.full, low.real / 2 + high.real / 2)
         one, other = stations.focus[i], stations.focus[j]
         focus = Focus((one[0] + other[0]) / 2, (one[1] + other[1]) * 0.5, (one[2] + other[2]) * 0.5)
-        half, line = int(side > 0), edge(claim, polygons, low, high, side, -1.0, focus)
+        half, line = int(side > 0), edge(claim, polygons, low, high, side, -1.0, focus, hint)
+        hint = line.vertex
         near, far = ends[i, 1] - ends[i, 0], ends[j, 1] - ends[j, 0]
         near_sag = far_sag = 0.0
         if z == 2:
