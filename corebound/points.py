@@ -133,7 +133,8 @@ class Points:
             return False
         sample = 2 * count + 8
         while sample < self.n:
-            if len(group_rows(self.coords[:: self.n // sample])[1]) > count:
+            rows = self.coords[:: self.n // sample]
+            if any(len(group_rows(columns)[1]) > count for columns in (rows[:, :1], rows)):
                 return True
             sample *= 8
         return self.distinct().n > count

@@ -6,8 +6,9 @@ from corebound.checks import Floats, Ints
 from corebound.points import Points
 from corebound.solvers.landscape import Frame
 from corebound.solvers.space import seed_centres
+from corebound.solvers.tiles import in_chunks
 
-_CELL_WORK = 2e9
+_CELL_WORK, _MOMENT_WORK = 2e9, 100
 
 
 def stand_in(points: Points, size: int, z: float, frame: Frame, rng: np.random.Generator, deadline: float) -> Points:
@@ -28,18 +29,22 @@ def stand_in(points: Points, size: int, z: float, frame: Frame, rng: np.random.G
     shares *= masses[owners] / np.bincount(owners, shares)[owners]
 
     anchors = points.coords[seeds]
-    offsets = (points.coords - anchors.take(labels, axis=0)) * frame.scale
-    mean, deviation = _moments(offsets, weights / masses[labels], labels, len(seeds))
-    sample_mean, sample_deviation = _moments(offsets[rows], shares / masses[owners], owners, len(seeds))
+
+    def moments(coords: Floats, shares: Floats, labels: Ints) -> tuple[Floats, Floats]:
+        """Each cell's mean offset from its anchor, and its standard deviation, along each axis."""
+        from scipy.sparse import csc_array
+
+        def sums(part: slice) -> Floats:
+            offsets, own = (coords[part] - anchors.take(labels[part], axis=0)) * frame.scale, labels[part]
+            averaging = csc_array((shares[part] / masses[own], own, np.arange(len(own) + 1)), (len(seeds), len(own)))
+            return np.array([averaging @ offsets, averaging @ offsets**2])
+
+        mean, square = sum(in_chunks(sums, len(coords), _MOMENT_WORK * points.d), np.zeros((2, *anchors.shape)))
+        return mean, np.sqrt(np.maximum(square - mean**2, 0))
+
+    sample = points.coords[rows]
+    mean, deviation = moments(points.coords, weights, labels)
+    sample_mean, sample_deviation = moments(sample, shares, owners)
     stretch = np.minimum(deviation / np.maximum(sample_deviation, 1e-300), 2)
-    moved = mean[owners] + (offsets[rows] - sample_mean[owners]) * stretch[owners]
+    moved = mean[owners] + ((sample - anchors[owners]) * frame.scale - sample_mean[owners]) * stretch[owners]
     return Points(np.clip(anchors[owners] + moved / frame.scale, *points.box), shares * points.total)
-
-
-def _moments(offsets: Floats, shares: Floats, labels: Ints, cells: int) -> tuple[Floats, Floats]:
-    """Each cell's mean and standard deviation along each axis."""
-    from scipy.sparse import csc_array
-
-    averaging = csc_array((shares, labels, np.arange(len(labels) + 1)), shape=(cells, len(labels)))
-    mean = averaging @ offsets
-    return mean, np.sqrt(np.maximum(averaging @ offsets**2 - mean**2, 0))

@@ -14,6 +14,7 @@ from itertools import pairwise, zip_longest
 import numpy as np
 
 from corebound import checks, clock
+from corebound.algorithms._cells import Partition
 from corebound.algorithms.auto import Auto
 from corebound.algorithms.buckets import Buckets
 from corebound.algorithms.merge_reduce import cells, runs
@@ -25,7 +26,7 @@ from corebound.problem import Problem
 from corebound.tuning import Certifier, Job
 
 _CHUNK_VALUES, _LEAST_CHUNK = 1_000_000, 4096
-_GROWTH, _CELL_GROWTH = 16, 128  # Working summaries' sizes over the final one. Cells are cheap, but less accurate.
+_GROWTH, _PAIR_GROWTH, _CELL_GROWTH = 16, 64, 128  # Working summaries' sizes over the final one.
 
 
 @dataclass(frozen=True)
@@ -160,12 +161,18 @@ class Tree:
                 return found
             summary = base.construct(job, None, eps)
             return summary, math.inf if summary.proof is None else summary.proof.upper
-        size = min((_CELL_GROWTH if by_means and points.d > 1 else _GROWTH) * plan.size, plan.rows(points.d) // 4)
+        by_pairs = base == Auto() and not (plan.k == 1 and (plan.z == 2 or plan.z == points.d == 1))
+        growth = _CELL_GROWTH if by_means and points.d > 1 else _PAIR_GROWTH if by_pairs else _GROWTH
+        size = min(growth * plan.size, plan.rows(points.d) // 4)
         if by_means and points.d > 1 and points.exceeds(size):
             return cells.sized(points, size)
         if by_means and points.d == 1 and (found := runs.within(points, (2 / size) ** 2)):  # Makes about `size` runs.
             return found
-        summary = base.construct(job, size, None)
+        if by_pairs and size > 1 and points.exceeds(size):  # The stand-in that `fitted` would train on.
+            partition = Partition(points, plan.z)
+            summary = partition.summary(*partition.pairs(partition.grown(size // 2), job.rng()))
+        else:
+            summary = base.construct(job, size, None)
         budget = Budget(0.5, job.deadline, job.seed).share(1 / 12)
         return summary, job.certify(summary, budget).upper if plan.measured else math.inf
 

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import corebound as cb
+from corebound.algorithms.fitted.training import Trainer
 from corebound.algorithms.merge_reduce import cells, runs
 from corebound.algorithms.merge_reduce.tree import composed, left_of
 
@@ -59,6 +60,17 @@ def test_the_composed_bound_holds(kind, target, d, k, z):
     assert direct.lower <= stream.upper <= target.get("eps", 10)
     assert summary.proof.lower <= direct.upper
     assert (stream.n, stream.held < 3000, summary.n <= target.get("size", 3000)) == (3000, True, True)
+
+
+@pytest.mark.parametrize(("d", "k", "z"), [(6, 1, 1), (3, 2, 1), (2, 3, 2)])
+def test_only_the_last_summary_is_trained_and_it_is_as_good_as_offline(d, k, z, monkeypatch):
+    coords, fit, fits = np.random.default_rng(d).standard_t(5, (12_000, d)), Trainer.fit, []
+    monkeypatch.setattr(Trainer, "fit", lambda *given: fits.append(1) or fit(*given))
+    stream = cb.Stream(k, z, size=16, chunk=4000, time_limit=1)
+    stream.update(coords)
+    summaries = stream.summary(), cb.build(coords, k=k, z=z, size=16)
+    streamed, offline = (cb.certify(coords, summary, k, z, "gradient").lower for summary in summaries)
+    assert len(fits) == 2 and streamed <= min(stream.upper, 1.5 * offline)
 
 
 def test_eps_holds_at_any_depth_with_at_most_twice_the_offline_size():
