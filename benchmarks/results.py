@@ -1,4 +1,4 @@
-"""Regenerates results/: `python -m benchmarks.results [PAGE ...]`. All pages take about 25 minutes on two cores."""
+"""Regenerates results/: `python -m benchmarks.results [PAGE ...]`. All pages take about 40 minutes on two cores."""
 
 import csv
 import subprocess
@@ -14,7 +14,7 @@ from benchmarks.common import machine, markdown
 
 RESULTS = Path(__file__).parents[1] / "results"
 EXPERIMENTS = ("line_median", "line_separation", "dimension", "subspaces", "streaming")
-BENCHMARKS = ("peers", "fitted", "line", "space", "search", "constructions", "streams", "loading", "harness")
+BENCHMARKS = ("peers", "fitted", "line", "space", "search", "constructions", "methods", "streams", "loading", "harness")
 
 
 def experiment(name: str) -> None:

@@ -18,6 +18,7 @@ from corebound.algorithms._cells import Partition
 from corebound.algorithms.auto import Auto
 from corebound.algorithms.buckets import Buckets
 from corebound.algorithms.merge_reduce import cells, runs
+from corebound.algorithms.minimum_link import MinimumLink
 from corebound.certificate import Budget
 from corebound.errors import InputError, UnprovedError, UnsupportedError
 from corebound.methods import Construction
@@ -161,18 +162,21 @@ class Tree:
                 return found
             summary = base.construct(job, None, eps)
             return summary, math.inf if summary.proof is None else summary.proof.upper
-        by_pairs = base == Auto() and not (plan.k == 1 and (plan.z == 2 or plan.z == points.d == 1))
-        growth = _CELL_GROWTH if by_means and points.d > 1 else _PAIR_GROWTH if by_pairs else _GROWTH
+        in_cells, on_line = by_means and points.d > 1, plan.k == plan.z == points.d == 1
+        quick = base == Auto() and (plan.k, plan.z) != (1, 2)  # That case is exact, and as quick.
+        growth = _CELL_GROWTH if in_cells else _PAIR_GROWTH if quick and not on_line else _GROWTH
         size = min(growth * plan.size, plan.rows(points.d) // 4)
-        if by_means and points.d > 1 and points.exceeds(size):
-            return cells.sized(points, size)
-        if by_means and points.d == 1 and (found := runs.within(points, (2 / size) ** 2)):  # Makes about `size` runs.
+        if by_means and on_line and (found := runs.within(points, (2 / size) ** 2)):  # Makes about `size` runs.
             return found
-        if by_pairs and size > 1 and points.exceeds(size):  # The stand-in that `fitted` would train on.
+        if not (quick and size > 1 and points.exceeds(size)):
+            summary = base.construct(job, size, None)
+        elif in_cells:
+            return cells.sized(points, size)
+        elif on_line:
+            summary = MinimumLink().within(job, size**-2.0)
+        else:  # The stand-in that `fitted` would train on.
             partition = Partition(points, plan.z)
             summary = partition.summary(*partition.pairs(partition.grown(size // 2), job.rng()))
-        else:
-            summary = base.construct(job, size, None)
         budget = Budget(0.5, job.deadline, job.seed).share(1 / 12)
         return summary, job.certify(summary, budget).upper if plan.measured else math.inf
 

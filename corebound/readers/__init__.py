@@ -8,7 +8,7 @@ from typing import Any
 
 from corebound.errors import InputError
 from corebound.points import Points
-from corebound.readers.table import Column, Reading, Table, expanded
+from corebound.readers.table import LOG, Column, Reading, Table, expanded
 
 STANDARD_INPUT = "-"
 PARQUET = (".parquet", ".pq", ".parq")
@@ -30,6 +30,22 @@ def load(
     reading = Reading.checked(columns, weights, options)
     with open_table(path, reading) as table:
         return table.points(table.select(reading))
+
+
+def tables_in(folder: Path) -> list[Path]:
+    """The files directly in a folder that are named as tables, but for hidden ones and spreadsheets' locks."""
+    from corebound.readers.text import UNPACK
+
+    suffixes = {".csv", ".tsv", ".npy", ".npz", *PARQUET, *_WORKBOOKS, *UNPACK}
+    entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$")))
+    tables = [entry for entry in entries if entry.suffix.lower() in suffixes and not entry.is_dir()]
+    if not tables:
+        raise InputError(
+            f"{folder}: no file in this folder is named as a table, such as .csv; name the files themselves"
+        )
+    if others := [entry.name for entry in entries if entry not in tables]:
+        LOG.warning("%s: left out %d not named as tables, such as %s", folder, len(others), others[0])
+    return tables
 
 
 @contextmanager

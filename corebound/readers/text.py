@@ -26,7 +26,7 @@ from corebound.readers.table import Reading, Table, option, parsing
 FIRST_CHARACTERS, RUN_CHARACTERS = 2**15, 2**21
 # A table of numbers has too few letters to tell one code page from another, so chardet is offered Unicode and one more.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_UNPACK: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+UNPACK: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _LAST_LINES = 64
 _THREADS = min(8, os.cpu_count() or 1)
 
@@ -34,7 +34,7 @@ _THREADS = min(8, os.cpu_count() or 1)
 def open_text(file: BinaryIO, reading: Reading, suffix: str) -> Table:
     """The table in a stream of bytes."""
     with parsing("text"):
-        raw: Any = io.BufferedReader(_Filled(_UNPACK[suffix](file) if suffix in _UNPACK else file), 2**16)
+        raw: Any = io.BufferedReader(_Filled(UNPACK[suffix](file) if suffix in UNPACK else file), 2**16)
         encoding = reading.encoding or chardet.detect(raw.peek(), include_encodings=_ENCODINGS)["encoding"]
         if encoding is None:
             raise InputError(

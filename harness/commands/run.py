@@ -13,7 +13,7 @@ import argparse
 from pathlib import Path
 
 from corebound.errors import InputError
-from corebound.harness.commands._data import add_data_arguments
+from corebound.harness.commands._data import add_data_arguments, narrating
 from corebound.harness.commands._folders import add_config_argument
 
 
@@ -24,19 +24,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-m", "--multirun", action="store_true", help="allow sweeps, such as k=1,2 or seed='range(5)'")
     parser.add_argument("--dry-run", action="store_true", help="list the curves and what they lack; write nothing")
     add_config_argument(parser)
-    parser.add_argument("--data", nargs="+", action="extend", default=[], metavar="FILE", help="files as instances")
+    parser.add_argument(
+        "--data", nargs="+", action="extend", default=[], metavar="PATH", help="files as instances, or folders of them"
+    )
     add_data_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from corebound.harness import session
     from corebound.harness.sweep import config, methods
+    from corebound.readers import tables_in
 
     # `--data` takes every word that follows it, overrides included.
     stray = [word for word in arguments.data if "=" in word and not Path(word).exists()]
     given = {key: getattr(arguments, key, None) for key in methods.defaults("instance", methods.FILE)}
     reading = {key: value for key, value in given.items() if value is not None}
-    files = [{"name": methods.FILE, "path": str(Path(word))} | reading for word in arguments.data if word not in stray]
+    named = [Path(word) for word in arguments.data if word not in stray]
+    with narrating():
+        paths = [path for entry in named for path in (tables_in(entry) if entry.is_dir() else [entry])]
+    files = [{"name": methods.FILE, "path": str(path)} | reading for path in paths]
     if (reading or stray) and not files:
         raise InputError(f"no such file: {stray[0]}" if stray else f"--{next(iter(reading))} needs --data")
     with config.hydra_session(arguments.config_dir):

@@ -178,6 +178,19 @@ def test_a_full_disk_gives_a_clear_error_and_no_damaged_record(run, capsys, monk
     assert Path("runs/curve/report.html").exists()
 
 
+def test_a_folder_gives_an_instance_for_each_table(run, capsys):
+    Path("data/older").mkdir(parents=True)
+    for name in ("README.txt", "~$open.xlsx", ".hidden.csv"):
+        Path("data", name).write_text("no numbers")
+    words = "experiment=curve", "construction=minimum_link", "size=4", "--data", "data"
+    assert run(*words) == 2 and "no file in this folder" in capsys.readouterr().err
+    for name, n in (("a.csv", 30), ("b.PARQUET", 40)):
+        cb.save(range(n), Path("data", name))
+    assert run(*words) == 0
+    assert "left out 2 not named as tables, such as README.txt" in capsys.readouterr().err
+    assert sorted(row["n"] for row in measured()) == ["30", "40"]
+
+
 def test_each_curves_command_reproduces_it(run):
     Path("my ${x} (1).csv").write_text("größe,b\n" + "\n".join(f"{x * x},1" for x in range(50)), encoding="utf-8")
     run(

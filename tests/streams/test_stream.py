@@ -73,6 +73,14 @@ def test_only_the_last_summary_is_trained_and_it_is_as_good_as_offline(d, k, z, 
     assert len(fits) == 2 and streamed <= min(stream.upper, 1.5 * offline)
 
 
+def test_a_sized_stream_on_the_line_keeps_up_where_runs_round_too_much():
+    x = 1e12 + np.random.default_rng(0).standard_normal(12_000)
+    stream = cb.Stream(size=16, chunk=4000)
+    stream.update(x)
+    assert runs.within(cb.Points(x[:4000]), (2 / 256) ** 2) is None and stream.held <= 3 * 256
+    assert cb.certify(x, stream.summary()).lower <= stream.upper <= 1.2 * cb.certify(x, cb.build(x, size=16)).upper
+
+
 def test_eps_holds_at_any_depth_with_at_most_twice_the_offline_size():
     x = np.sort(np.random.default_rng(0).standard_t(2, 20_000))
     stream = cb.Stream(eps=0.01, chunk=2)  # Every merge is a reduction, as in a binary counter.
