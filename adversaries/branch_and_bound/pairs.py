@@ -20,6 +20,7 @@ from corebound.jit import ROUNDOFF, inner, kernel
 _STAGES = (15.0, 6.0, 2.5, 1.0, 0.3)
 _COARSENESS = 0.08  # The share of a box's room that unopened nodes may use up.
 _SAFETY = 3.0  # Each rectangle is cut until its slack should be a third of the room.
+_MOST_MISFIT = 2000  # The summary's size times the share of weight that its groups leave uncancelled.
 _PLAN = MOST + 1  # A verdict's SIDE is _PLAN times the cuts to make in rectangle 0, plus those in rectangle 1.
 _NEAREST, _FARTHEST, _SIZE = 4, 5, 6  # After a cell's centre and halves. The size is 0 once rounding rules it.
 
@@ -32,8 +33,10 @@ class PairSearch(Search):
     batch = 256
 
     @cached_property
-    def groups(self) -> Groups:
-        return groups_of(self.scene)
+    def groups(self) -> Groups | None:
+        """None for a large summary that cancels them poorly, as a sample does: each box would pay for all of them."""
+        groups = groups_of(self.scene)
+        return groups if len(groups.mass) * np.abs(groups.rest).sum() <= _MOST_MISFIT * groups.mass.sum() else None
 
     def run(self) -> Finding:
         """Close wide gaps first, each from scratch. Work aimed at a gap out of reach proves little on the way."""
@@ -68,8 +71,10 @@ class PairSearch(Search):
             some = Boxes(*(array[rows] for array in boxes))
             room = int(self.parts(some.verdicts).sum())
             found = _judge(trees, present, scene.problem.z, some, room, scene.origin, level, scene.fuzz, sums)
-            uppers = found[2][:, UPPER]
-            np.fmin(uppers, group_bounds(groups, scene.problem.z, found[0], found[1], level, scene.fuzz), out=uppers)
+            centres, halves, verdicts, _ = found
+            if groups:
+                uppers = group_bounds(groups, scene.problem.z, centres, halves, level, scene.fuzz)
+                verdicts[:, UPPER] = np.fmin(verdicts[:, UPPER], uppers)
             return found
 
         parts = []
