@@ -44,9 +44,9 @@ def shapes(registry: Registry[Any], name: str) -> list[tuple[int, int, int]]:
 def cell(registry: Registry[Any], name: str, d: int, k: int, z: int, n: int, size: int) -> str:
     worst, late = 0.0, False
     for arrays in inputs(n, d):
-        summary = cb.build(cb.Points(*arrays), "sensitivity", k, z, size)
+        summary = cb.build(cb.Points(*arrays), "sensitivity", k, z, size) if registry is ADVERSARIES else None
         started = time.perf_counter()
-        if registry is CONSTRUCTIONS:
+        if summary is None:
             cb.build(cb.Points(*arrays), name, k, z, size)
         else:
             late |= cb.certify(cb.Points(*arrays), summary, k, z, name, time_limit=5).stopped == "time_limit"

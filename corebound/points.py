@@ -134,7 +134,7 @@ class Points:
         sample = 2 * count + 8
         while sample < self.n:
             rows = self.coords[:: self.n // sample]
-            if any(len(group_rows(columns)[1]) > count for columns in (rows[:, :1], rows)):
+            if any(len(group_rows(rows[:, :width])[1]) > count for width in sorted({1, self.d})):
                 return True
             sample *= 8
         return self.distinct().n > count

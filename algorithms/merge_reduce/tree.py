@@ -138,7 +138,10 @@ class Tree:
         # Seeded by the data, so that chunks draw independently, whichever worker takes them and whenever.
         job = self.plan.job(points, self.plan.seed + zlib.crc32(points.coords[:16].tobytes()))
         try:
-            summary, error = self._working(job, self.plan.allowance(height), level.upper)
+            if self.plan.size is None:
+                summary, error = self._proved(job, left_of(self.plan.allowance(height), level.upper))
+            else:
+                summary, error = self._sized(job, self.plan.size)
         except UnprovedError as unproved:
             raise UnprovedError(f"a stream's chunks need an error well below eps, and {unproved}") from None
         if summary.signed:
@@ -147,38 +150,40 @@ class Tree:
         summary = summary.take(kept).labelled(rows=None if rows is None else rows[kept])
         return Level((summary,), summary.n, composed(level.upper, error))
 
-    def _working(self, job: Job, allowance: float, spent: float) -> tuple[Points, float]:
-        """A working summary and a bound on its error against the job's points."""
-        plan, points = self.plan, job.problem.points
-        # The default makes only the last summary with care. Any that is quick to make and to prove does before that.
-        base, free = plan.base, plan.base == Auto()
-        by_means = free and cells.apply_to(job.problem)
-        if free and job.problem.k > 1 and not Buckets().refusal(job.problem):
-            base = Buckets()
-        if plan.size is None:
-            eps = left_of(allowance, spent)
-            within = cells.within if points.d > 1 else runs.within
-            if by_means and (found := within(points, eps)):
-                return found
-            summary = base.construct(job, None, eps)
-            return summary, math.inf if summary.proof is None else summary.proof.upper
-        in_cells, on_line = by_means and points.d > 1, plan.k == plan.z == points.d == 1
-        quick = base == Auto() and (plan.k, plan.z) != (1, 2)  # That case is exact, and as quick.
-        growth = _CELL_GROWTH if in_cells else _PAIR_GROWTH if quick and not on_line else _GROWTH
-        size = min(growth * plan.size, plan.rows(points.d) // 4)
+    def _maker(self, problem: Problem) -> Construction:
+        """The default makes only its last summary with care. Before that, any that is quick will do."""
+        on_line = self.plan.base == Auto() and problem.k > 1 and not Buckets().refusal(problem)
+        return Buckets() if on_line else self.plan.base
+
+    def _proved(self, job: Job, eps: float) -> tuple[Points, float]:
+        """A working summary within eps of the job's points, and a bound on its error."""
+        maker, points = self._maker(job.problem), job.problem.points
+        within = cells.within if points.d > 1 else runs.within
+        if maker == Auto() and cells.apply_to(job.problem) and (found := within(points, eps)):
+            return found
+        summary = maker.construct(job, None, eps)
+        return summary, math.inf if summary.proof is None else summary.proof.upper
+
+    def _sized(self, job: Job, final: int) -> tuple[Points, float]:
+        """A working summary some times larger than the final one, and a bound on its error."""
+        problem, points, maker = job.problem, job.problem.points, self._maker(job.problem)
+        quick = maker == Auto() and (problem.k, problem.z) != (1, 2)  # That case is exact, and as quick.
+        by_means, on_line = quick and cells.apply_to(problem), problem.k == problem.z == points.d == 1
+        growth = _GROWTH if on_line or not quick else _CELL_GROWTH if by_means else _PAIR_GROWTH
+        size = min(growth * final, self.plan.rows(points.d) // 4)
         if by_means and on_line and (found := runs.within(points, (2 / size) ** 2)):  # Makes about `size` runs.
             return found
         if not (quick and size > 1 and points.exceeds(size)):
-            summary = base.construct(job, size, None)
-        elif in_cells:
-            return cells.sized(points, size)
+            summary = maker.construct(job, size, None)
         elif on_line:
             summary = MinimumLink().within(job, size**-2.0)
+        elif by_means:
+            return cells.sized(points, size)
         else:  # The stand-in that `fitted` would train on.
-            partition = Partition(points, plan.z)
+            partition = Partition(points, problem.z)
             summary = partition.summary(*partition.pairs(partition.grown(size // 2), job.rng()))
         budget = Budget(0.5, job.deadline, job.seed).share(1 / 12)
-        return summary, job.certify(summary, budget).upper if plan.measured else math.inf
+        return summary, job.certify(summary, budget).upper if self.plan.measured else math.inf
 
 
 def union(parts: Sequence[Points]) -> Points:

@@ -43,8 +43,8 @@ def tables_in(folder: Path) -> list[Path]:
         raise InputError(
             f"{folder}: no file in this folder is named as a table, such as .csv; name the files themselves"
         )
-    if others := [entry.name for entry in entries if entry not in tables]:
-        LOG.warning("%s: left out %d not named as tables, such as %s", folder, len(others), others[0])
+    if others := sorted(set(entries) - set(tables)):
+        LOG.warning("%s: left out %d not named as tables, such as %s", folder, len(others), others[0].name)
     return tables
 
 
