@@ -7,7 +7,7 @@ from importlib import import_module
 import numpy as np
 
 from corebound.algorithms._cells import Cells, Partition
-from corebound.algorithms.lightweight import Lightweight
+from corebound.algorithms._limits import one_pass
 from corebound.checks import Floats, Ints
 from corebound.numerics import clock
 from corebound.numerics.threads import in_chunks, serial_blas
@@ -21,8 +21,7 @@ def stopgap(job: Job, cells: Cells, size: int) -> Points | None:
     """A sample that takes one pass, if the time ran out before there were enough cells."""
     if len(cells) == size or clock.now() < job.deadline:
         return None
-    points, sample = job.problem.points, Lightweight().sized(job, size)
-    return points.take(sample.rows, sample.weights / sample.total * points.total)
+    return one_pass(job, job.problem.points, size)
 
 
 def each_block(job: Job, fit: Callable[[Cells, np.random.Generator], Part], blocks: Sequence[Cells]) -> list[Part]:

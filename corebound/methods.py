@@ -123,7 +123,7 @@ class ToleranceConstruction(Construction):
         return self.within(job, self.nominal_eps) if points.exceeds(job.problem.k) else points.distinct()
 
     def sized(self, job: Job, size: int) -> Points:
-        return size_search.finest_within(size, lambda fineness: self.within(job, 1 / fineness))
+        return size_search.finest_within(size, lambda fineness: self.within(job, 1 / fineness), job.deadline)
 
     def proved(self, job: Job, eps: float) -> Points:
         return size_search.smallest_proved(job, eps, lambda fineness: self.within(job, 1 / fineness), 1 / eps, 1.0)

@@ -139,8 +139,8 @@ def smallest_found(job: Job, eps: float, construct: Callable[[int, None], Points
     return summary.labelled(proof=None)
 
 
-def finest_within(size: int, make: Family) -> Points:
-    """The finest summary tried that has at most `size` points."""
+def finest_within(size: int, make: Family, deadline: float) -> Points:
+    """The finest summary tried that has at most `size` points. Past the deadline, half that many will do."""
     best: Points | None = None
     fitting, overflowing, fineness = 0.0, math.inf, float(size)
     for _ in range(_STEPS):
@@ -149,7 +149,8 @@ def finest_within(size: int, make: Family) -> Points:
             best, fitting = summary, fineness
         else:
             overflowing = fineness
-        if overflowing <= fitting * (1 + min(1e-3, 0.5 / size)):
+        late = best is not None and 2 * best.n >= size and clock.now() >= deadline
+        if late or overflowing <= fitting * (1 + min(1e-3, 0.5 / size)):
             break
         if overflowing == math.inf:
             fineness *= max(size / summary.n, 2)

@@ -48,7 +48,7 @@ class Fitted(Construction):
             return MinimumLink(subset=self.subset).sized(job, size)
         tube = Tube(job, self.subset)
         with suppress(UnsupportedError):  # Where some queries cost next to nothing, even the widest tube is narrow.
-            return size_search.finest_within(size, lambda fineness: tube.within(1 / fineness))
+            return size_search.finest_within(size, lambda fineness: tube.within(1 / fineness), job.deadline)
         return self._trained(job, size)
 
     def proved(self, job: Job, eps: float) -> Points:

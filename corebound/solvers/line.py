@@ -5,6 +5,7 @@ takes one pass (Hirschberg and Larmore, 1987), and some price makes k runs optim
 1994). Memory is linear, and the time does not grow with k.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from corebound.checks import Floats, Ints
 from corebound.line.costs import run_cost
 from corebound.line.table import Line, Units, line_of, tabulate
+from corebound.numerics import clock
 from corebound.numerics.jit import inner, kernel
 from corebound.points import Points
 
@@ -28,8 +30,11 @@ class _Partition(NamedTuple):
         return len(self.cuts) - 1
 
 
-def solve_line(points: Points, k: int, z: float) -> Floats:
-    """Optimal centres, in order, with shape (k, 1), for positive weights and z = 1 or 2. Spare centres repeat."""
+def solve_line(points: Points, k: int, z: float, deadline: float = math.inf) -> Floats:
+    """Optimal centres, in order, with shape (k, 1), for positive weights and z = 1 or 2. Spare centres repeat.
+
+    Past the deadline it raises `TimeoutError`.
+    """
     line, units = line_of(points, z, Units.of(points))
     places = np.flatnonzero(np.concatenate([[True], line.x[1:] != line.x[:-1], [True]])) if k > 1 else None
     if places is None:
@@ -40,18 +45,18 @@ def solve_line(points: Points, k: int, z: float) -> Floats:
         line = tabulate(line.x, line.w, line.anchor, line.z, shift=0) if line.shift else line
         price = _runs(line, places[[0, -1]])[0].sum() / k ** (z + 1)
         if (stride := len(places) // (_COARSE * k + 4000)) > 3:
-            price = _search(line, np.append(places[:-1:stride], points.n), k, price)[1]
-        cuts = _search(line, places, k, price)[0]
+            price = _search(line, np.append(places[:-1:stride], points.n), k, price, deadline)[1]
+        cuts = _search(line, places, k, price, deadline)[0]
     centres: Floats = _runs(line, cuts)[1] * units.length
     return centres[np.minimum(np.arange(k), len(centres) - 1), None]
 
 
-def _search(line: Line, places: Ints, k: int, price: float) -> tuple[Ints, float]:
+def _search(line: Line, places: Ints, k: int, price: float, deadline: float) -> tuple[Ints, float]:
     """The best k runs that are cut at these places only, and a price at which they are optimal."""
     few, many = (_Partition(cuts, _runs(line, cuts)[0].sum()) for cuts in (places[[0, -1]], places))
     guesses = 4
     while True:
-        found = _cheapest(line, places, price)
+        found = _cheapest(line, places, price, deadline)
         if found.runs == k:
             return found.cuts, price
         if few.runs < found.runs < many.runs:
@@ -73,12 +78,14 @@ def _splice(few: Ints, many: Ints, k: int) -> Ints:
     return np.concatenate([many[: at + skipped + 1], few[at + 1 :]])
 
 
-def _cheapest(line: Line, places: Ints, price: float) -> _Partition:
+def _cheapest(line: Line, places: Ints, price: float, deadline: float) -> _Partition:
     """The partition that is best when each run costs `price` more."""
     count = len(places)
     best, previous, queue = np.zeros(count), np.zeros(count, np.int64), np.zeros((count + 1, 2), np.int64)
     head, tail = 0, 1
     for start in range(1, count, _BATCH):
+        if clock.now() > deadline:
+            raise TimeoutError
         head, tail = _advance(line, places, price, best, previous, queue, head, tail, start, min(start + _BATCH, count))
     path = [count - 1]
     while path[-1]:

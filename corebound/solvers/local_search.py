@@ -1,6 +1,8 @@
 """Clustering in any dimension: nearest centres, D^z seeding and local search."""
 
 import math
+from collections import deque
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -61,9 +63,15 @@ def seed_centres(points: Points, k: int, z: float, rng: np.random.Generator, dea
     This is the seeding of Arthur and Vassilvitskii (2007). It returns fewer rows if fewer are distinct. Proposals
     come in batches from the last distances computed, and rejection makes their law exact, so passes are few.
     """
+    return deque(seedings(points, k, z, rng, deadline), maxlen=1)[0]
+
+
+def seedings(points: Points, k: int, z: float, rng: np.random.Generator, deadline: float) -> Iterator[Seeding]:
+    """The seeding after each pass. The first ignores the deadline, and each later one overwrites the last's arrays."""
     coords = points.coords
     rows = draw(points.weights, 1, rng).tolist()
-    labels, distances = assign(coords, coords[rows], deadline)
+    labels, distances = assign(coords, coords[rows])
+    yield Seeding(np.array(rows), labels, distances)
     while len(rows) < k and (farthest := distances.max()) > 0:
         masses = (distances / farthest) ** z
         proposed = draw(masses if points.unweighted else masses * points.weights, min(4 * k + 32, 1024), rng)
@@ -79,7 +87,7 @@ def seed_centres(points: Points, k: int, z: float, rng: np.random.Generator, dea
         new_labels, new_distances = assign(coords, coords[rows[known:]], deadline)
         labels += (new_distances < distances) * (new_labels + known - labels)
         np.minimum(distances, new_distances, out=distances)
-    return Seeding(np.array(rows), labels, distances)
+        yield Seeding(np.array(rows), labels, distances)
 
 
 def draw(masses: Floats, count: int, rng: np.random.Generator) -> Ints:
@@ -141,8 +149,8 @@ def _explore(points: Points, centres: Floats, z: float, rng: np.random.Generator
     """The best centres that restarts and swaps find."""
     k, landscape = len(centres), Landscape(points.coords, points.weights, z, deadline)
     width = int(np.clip(_STEP_WORK / landscape.work(k), 1, 16))
-    seedings = [points.coords[np.resize(seed_centres(points, k, z, rng, deadline).rows, k)] for _ in range(width)]
-    centres, cost = _descend(landscape, np.array([centres, *seedings[1:]]), 1e-4)
+    starts = [points.coords[np.resize(seed_centres(points, k, z, rng, deadline).rows, k)] for _ in range(width)]
+    centres, cost = _descend(landscape, np.array([centres, *starts[1:]]), 1e-4)
     failures = 0
     for _ in range(int(min(30 * _STEP_WORK / landscape.work(k), 10 + k))):
         labels, distances = assign(points.coords, centres, deadline)
