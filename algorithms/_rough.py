@@ -1,14 +1,16 @@
 """A rough clustering, from which several samplers start, and the means of groups of points."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from corebound.algorithms._importance import sample
 from corebound.checks import Floats, Ints
+from corebound.numerics import clock
 from corebound.points import Points
-from corebound.problem import Problem
-from corebound.solvers.local_search import seed_centres
+from corebound.size_search import Job
+from corebound.solvers.local_search import Seeding, seedings
 
 
 @dataclass(frozen=True)
@@ -21,11 +23,11 @@ class Rough:
     costs: Floats
 
     @classmethod
-    def of(cls, problem: Problem, beta: int, size: int, rng: np.random.Generator) -> "Rough":
+    def of(cls, job: Job, beta: int, size: int, rng: np.random.Generator) -> "Rough":
         """With `beta` * k centres, or as many as half a summary of this size."""
-        points = problem.points
-        seeds, labels, distances = seed_centres(points, min(beta * problem.k, max(size // 2, 1)), problem.z, rng)
-        return cls(points, seeds, labels, costs_at(points, distances, problem.z))
+        problem = job.problem
+        seeds, labels, distances = seeded(job, min(beta * problem.k, max(size // 2, 1)), rng)
+        return cls(problem.points, seeds, labels, costs_at(problem.points, distances, problem.z))
 
     def masses(self, rows: Ints | slice, weights: Floats) -> Floats:
         """Each cluster's total of these rows' weights."""
@@ -40,6 +42,17 @@ class Rough:
         """The clusters' means with these masses, where positive, and these rows with these weights."""
         means = centroids(self.points, self.labels).coords[masses > 0]
         return Points(np.vstack([means, self.points.coords[rows]]), np.append(masses[masses > 0], weights))
+
+
+def seeded(job: Job, count: int, rng: np.random.Generator) -> Seeding:
+    """So many centres seeded as in k-means++, or as many as there is time for. The first takes one pass."""
+    passes = seedings(job.problem.points, count, job.problem.z, rng, job.deadline)
+    seeding = next(passes)
+    with suppress(TimeoutError):
+        while clock.now() < job.deadline and len(seeding.rows) < count and (more := next(passes, None)):
+            seeding = more
+            job.report(f"{len(seeding.rows):,} of {count:,} centres")
+    return seeding
 
 
 def costs_at(points: Points, distances: Floats, z: float) -> Floats:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from corebound.algorithms._limits import Interruptible, steps
 from corebound.checks import Floats, Ints
-from corebound.methods import Construction
 from corebound.numerics.batch_costs import Frame
 from corebound.numerics.jit import inner, kernel, summing_kernel
 from corebound.points import Points
@@ -14,11 +14,10 @@ from corebound.size_search import Job
 _MASS, _COST, _MEAN = range(3)  # The columns of a feature's row. Its mean takes d, and its reference point the last d.
 _PARENT, _CHILD, _SIBLING = range(3)  # The columns of its links. A parent comes before its children.
 _ROOT, _NONE = -1, -2  # The root has the last row of links, and no feature.
-_CHUNK = 4096
 
 
 @dataclass(frozen=True)
-class Bico(Construction):
+class Bico(Interruptible):
     """The means of a tree of clustering features, grown in one pass over the rows in their order.
 
     A point joins the feature with the nearest reference point within a radius, unless that lifts the feature's cost
@@ -27,14 +26,14 @@ class Bico(Construction):
     part. Time is O(n * d * size) at worst.
     """
 
-    def sized(self, job: Job, size: int) -> Points:
+    def attempt(self, job: Job, size: int) -> Points:
         points = job.problem.points
         frame, unit = Frame.around(points), points.total / points.n
         tree, links = np.empty((size + 1, _MEAN + 2 * points.d)), np.full((size + 2, 3), _NONE)
-        count, threshold, closest = 0, 0.0, np.inf
-        for start in range(0, points.n, _CHUNK):
-            coords = frame.inward(points.coords[start : start + _CHUNK])
-            masses = np.maximum(points.weights[start : start + _CHUNK] / unit, 1e-200)
+        count, threshold, closest, work = 0, 0.0, np.inf, (size + 100) * (points.d + 8)
+        for rows in steps(job, points.n, work):
+            job.report(f"{rows.start:,} of {points.n:,} rows")
+            coords, masses = frame.inward(points.coords[rows]), np.maximum(points.weights[rows] / unit, 1e-200)
             waiting = np.column_stack([masses, np.zeros(len(coords)), coords, coords])
             while len(waiting):
                 done, count, closest = _insert(waiting, tree, links, count, threshold, closest)
@@ -42,7 +41,9 @@ class Bico(Construction):
                 while count > size:
                     threshold = 2 * threshold or 16 * closest
                     parents, links[:] = links[:count, _PARENT].copy(), _NONE
-                    count = _rebuild(tree, parents, links, threshold)
+                    count = 0
+                    for some in steps(job, len(parents), work):
+                        count = _rebuild(tree, parents, links, threshold, count, some.start, some.stop)
         return Points(frame.outward(tree[:count, _MEAN : _MEAN + points.d]), tree[:count, _MASS] * unit)
 
 
@@ -68,10 +69,9 @@ def _insert(
 
 
 @kernel
-def _rebuild(tree: Floats, parents: Ints, links: Ints, threshold: float) -> int:
-    """Top features go under a near one, and any feature merges into its parent if it can. Gives the number left."""
-    count = 0
-    for old in range(len(parents)):  # Once a feature is done, its entry in `parents` says where it went.
+def _rebuild(tree: Floats, parents: Ints, links: Ints, threshold: float, count: int, start: int, stop: int) -> int:
+    """Top features go under a near one, and any feature merges into its parent if it can. Gives the new count."""
+    for old in range(start, stop):  # Once a feature is done, its entry in `parents` says where it went.
         if parents[old] == _ROOT:
             parent, gap = _nearest(tree[old], tree, links, parents[old])
             parent = _ROOT if gap > threshold / 16 else parent

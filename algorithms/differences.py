@@ -32,6 +32,6 @@ class Differences(Construction):
 
     def sized(self, job: Job, size: int) -> Points:
         rng = job.rng()
-        rough = Rough.of(job.problem, int(self.beta), size, rng)
+        rough = Rough.of(job, int(self.beta), size, rng)
         rows, weights, lacking = rough.drawn(size - len(rough.seeds), rng)
         return rough.points.take(np.append(rough.seeds, rows), np.append(lacking, weights))

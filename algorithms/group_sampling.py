@@ -34,7 +34,7 @@ class GroupSampling(Construction):
 
     def sized(self, job: Job, size: int) -> Points:
         points, rng = job.problem.points, job.rng()
-        rough = Rough.of(job.problem, int(self.beta), size, rng)
+        rough = Rough.of(job, int(self.beta), size, rng)
         groups, room = _groups(rough), size - len(rough.seeds)
         costs, counts = np.bincount(groups, rough.costs / (rough.costs.sum() or 1.0)), np.bincount(groups)
         worthy = 1 + np.flatnonzero(room * costs[1:] >= 1)

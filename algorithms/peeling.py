@@ -6,14 +6,18 @@ cost at least v * (distance / (1 + stretch))^z, for the distance of any point th
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from corebound import checks
 from corebound.algorithms._importance import ImportanceSampling
+from corebound.algorithms._limits import check
+from corebound.algorithms.lightweight import chances
 from corebound.checks import Floats, Ints
 from corebound.numerics.jit import kernel
 from corebound.numerics.rounding import above, relative
@@ -46,15 +50,21 @@ class Peeling(ImportanceSampling):
             depths, factor = _depths_from_the_ends(points), 1.0
         else:
             depths, factor = np.zeros(points.n), (1 + self.stretch) ** z
-            for shell in shells(points, k, self.stretch):
-                depths[shell.rows] += np.minimum(shell.masses, shell.thickness)[shell.cells]
+            with suppress(TimeoutError):  # The depths so far are valid, if they are not 0.
+                for shell in shells(points, k, self.stretch, partial(check, job)):
+                    depths[shell.rows] += np.minimum(shell.masses, shell.thickness)[shell.cells]
+                    job.report(f"{len(shell.rows):,} of {points.n:,} points left to peel")
+            if not depths.all():
+                return np.full(points.n, np.inf)
         # A depth is a sum of weights within at most 2^13 shells.
         bounds: Floats = above(np.maximum(points.weights / depths, 2.0**-1022) * factor, points.n + 2**14)
         return bounds
 
     def importances(self, job: Job) -> Floats:
-        # A grid has many cells, so the bounds alone would starve the bulk of the data. This only doubles their total.
         bounds, points = self.bounds(job), job.problem.points
+        if np.isinf(bounds).any():
+            return chances(points, job.problem.z)
+        # A grid has many cells, so the bounds alone would starve the bulk of the data. This only doubles their total.
         importances: Floats = bounds / bounds.sum() + points.weights / points.total
         return importances
 
@@ -68,7 +78,7 @@ class Shell(NamedTuple):
     thickness: float
 
 
-def shells(points: Points, k: int, stretch: float) -> Iterator[Shell]:
+def shells(points: Points, k: int, stretch: float, before_pass: Callable[[], None] = lambda: None) -> Iterator[Shell]:
     """Peel the points until none remains, on ever finer grids.
 
     While k + 1 cells that are `scale` apart have weight left, any query is scale / 2 from one of them. Cells are so
@@ -79,7 +89,7 @@ def shells(points: Points, k: int, stretch: float) -> Iterator[Shell]:
     # The diagonal of a cell is at most scale / 2 * stretch / (1 + stretch), with room for the rounding of its borders.
     cells_per_scale = 2 * (1 + stretch) / stretch * math.sqrt(points.d) * (1 + 1e-9)
     while len(rows):
-        owners, centres, radius = _farthest_first(coords, k)
+        owners, centres, radius = _farthest_first(coords, k, before_pass)
         if radius == 0:  # At most k places are left, and a layer takes from each.
             yield Shell(rows, owners, np.bincount(owners, weights).astype(float), math.inf)
             return
@@ -91,7 +101,7 @@ def shells(points: Points, k: int, stretch: float) -> Iterator[Shell]:
         masses = np.bincount(cells, weights).astype(float)
         members = np.empty(len(masses), np.int64)
         members[cells] = np.arange(len(rows))
-        thickness = _thickness(coords[members], masses, k, scale)
+        thickness = _thickness(coords[members], masses, k, scale, before_pass)
         yield Shell(rows, cells, masses, thickness)
         # Rounded down, so that later layers never count on weight that is gone.
         left = np.maximum(masses - thickness, 0) / masses - relative(2 * len(rows) + 8)
@@ -100,10 +110,11 @@ def shells(points: Points, k: int, stretch: float) -> Iterator[Shell]:
         rows, coords, weights = rows[kept], coords.take(kept, axis=0), weights[kept]
 
 
-def _thickness(members: Floats, masses: Floats, k: int, scale: float) -> float:
+def _thickness(members: Floats, masses: Floats, k: int, scale: float, before_pass: Callable[[], None]) -> float:
     """A weight that k + 1 cells all hold whose members are `scale` apart, chosen greedily, or else 0."""
     owners, gaps = np.zeros(len(members), np.int64), np.full(len(members), np.inf)
     for label in range(k):
+        before_pass()
         _claim(members, int(np.argmax(masses * (gaps >= scale))), label, gaps, owners)
     return float((masses * (gaps >= scale)).max())
 
@@ -117,10 +128,11 @@ def _depths_from_the_ends(points: Points) -> Floats:
     return depths
 
 
-def _farthest_first(coords: Floats, k: int) -> tuple[Ints, Ints, float]:
+def _farthest_first(coords: Floats, k: int, before_pass: Callable[[], None]) -> tuple[Ints, Ints, float]:
     """Each point's centre, the centres' rows and the covering radius, in the maximum norm, which cannot overflow."""
     owners, gaps, centres = np.zeros(len(coords), np.int64), np.full(len(coords), np.inf), [0]
     while len(centres) <= k and gaps[centres[-1]] > 0:
+        before_pass()
         _claim(coords, centres[-1], len(centres) - 1, gaps, owners)
         centres.append(int(np.argmax(gaps)))
     return owners, np.array(centres), float(gaps[centres[-1]])

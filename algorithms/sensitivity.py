@@ -7,14 +7,14 @@ import numpy as np
 
 from corebound import checks
 from corebound.algorithms._importance import ImportanceSampling
-from corebound.algorithms._rough import Rough, costs_at
+from corebound.algorithms._rough import Rough, costs_at, seeded
 from corebound.checks import Floats
 from corebound.numerics.rounding import TINY, above
 from corebound.points import Points
 from corebound.problem import Problem
 from corebound.size_search import Job
 from corebound.solvers.floor import radius_floor
-from corebound.solvers.local_search import Seeding, seed_centres
+from corebound.solvers.local_search import Seeding
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Sensitivity(ImportanceSampling):
     def sized(self, job: Job, size: int) -> Points:
         if not self.published:
             return super().sized(job, size)
-        rough = Rough.of(job.problem, self._beta, size, job.rng())
+        rough = Rough.of(job, self._beta, size, job.rng())
         # A cluster that lacks no weight needs no mean. The same draws then go on, for as long as the result fits.
         count = size - len(rough.seeds)
         rows, weights, lacking = rough.drawn(count, job.rng().spawn(1)[0])
@@ -72,8 +72,7 @@ class Sensitivity(ImportanceSampling):
         return _bound(job.problem, seeding, costs / (costs.sum() or 1.0))
 
     def _seeding(self, job: Job) -> Seeding:
-        problem = job.problem
-        return seed_centres(problem.points, self._beta * problem.k, problem.z, job.rng())
+        return seeded(job, self._beta * job.problem.k, job.rng())
 
 
 def _bound(problem: Problem, seeding: Seeding, costs: Floats) -> Floats:

@@ -4,21 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from corebound.methods import Construction
+from corebound.algorithms._limits import Interruptible, check
+from corebound.algorithms._rough import seeded
 from corebound.points import Points
 from corebound.size_search import Job
-from corebound.solvers.local_search import seed_centres
 
 
 @dataclass(frozen=True)
-class StreamKM(Construction):
+class StreamKM(Interruptible):
     """`size` points seeded as in k-means++, each with the weight of the points nearest to it.
 
     The seeding is exact, where the paper's coreset tree approximates it, and a tie goes to the earlier seed. A `Stream`
     adds the paper's merging and reducing. The size that its theorem needs is exponential in d. Time is O(n * d * size).
     """
 
-    def sized(self, job: Job, size: int) -> Points:
+    def attempt(self, job: Job, size: int) -> Points:
         points = job.problem.points
-        rows, labels, _ = seed_centres(points, size, job.problem.z, job.rng())
+        rows, labels, _ = seeded(job, size, job.rng())
+        if 2 * len(rows) < size:  # A full sample is better than so few.
+            check(job)
         return points.take(rows, np.bincount(labels, points.weights, len(rows)))

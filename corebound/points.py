@@ -157,9 +157,16 @@ class Points:
 
 def group_rows(coords: Floats) -> tuple[Ints, Ints]:
     """The order that sorts rows lexicographically, and where in that order each run of equal rows starts."""
+    if coords.shape[1] > 1 and not _is_tied(coords[:, 0]):
+        return np.argsort(coords[:, 0]), np.arange(len(coords))
     order = np.argsort(coords[:, 0]) if coords.shape[1] == 1 else np.lexsort(coords.T[::-1])
     ordered = coords.take(order, axis=0)
     return order, np.flatnonzero(np.concatenate(([True], (ordered[1:] != ordered[:-1]).any(axis=1))))
+
+
+def _is_tied(values: Floats) -> bool:
+    ordered = np.sort(values)
+    return bool((ordered[1:] == ordered[:-1]).any())
 
 
 def as_points(data: Any) -> Points:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from corebound import checks
+from corebound.algorithms._limits import Interruptible, check, one_pass
 from corebound.algorithms.discrepancy.halving import halve
 from corebound.algorithms.discrepancy.kernels import KERNELS
 from corebound.algorithms.discrepancy.pairing import spatial_order
 from corebound.algorithms.discrepancy.rings import split
 from corebound.errors import InputError
-from corebound.methods import Construction
 from corebound.numerics.threads import serial_blas
 from corebound.points import Points
 from corebound.problem import Scope
@@ -21,7 +21,7 @@ _CHEAP = 256  # Walks on this many pairs take a few milliseconds.
 
 
 @dataclass(frozen=True)
-class Discrepancy(Construction):
+class Discrepancy(Interruptible):
     """Halving by the Gram-Schmidt walk, ring by ring: a subset of about sqrt(d)/eps points (Theorem 3.2).
 
     Each round pairs neighbours and keeps one point of a pair with the weight of both. The walk chooses which, so that
@@ -41,7 +41,8 @@ class Discrepancy(Construction):
             raise InputError(f"kernel must be {' or '.join(KERNELS)}, not {self.kernel!r}")
         checks.whole("block", self.block, most=1024)
 
-    def sized(self, job: Job, size: int) -> Points:
+    def attempt(self, job: Job, size: int) -> Points:
+        check(job)
         given, z, rng = job.problem.points, job.problem.z, job.rng()
         # Copies of a point must not both be kept. Merging them is slow, so one column first tells if there can be any.
         points = given.distinct() if len(np.unique(given.coords[:, 0])) < given.n else given.labelled(rows=None)
@@ -49,10 +50,16 @@ class Discrepancy(Construction):
         with serial_blas:  # The walk amplifies rounding, which must not depend on the threads.
             rings, far_rows, far_weights = split(points, z, size)
             target = size - len(far_rows)
+            check(job)
             rings = rings.take(spatial_order(rings.coords))
             while (count := len(rings.rows)) > target:
                 block = min(_block(count, target, points.d), int(self.block))
-                rings = halve(rings, z, count - target, KERNELS[self.kernel], block, rng)
+                job.report(f"halving {count:,} points")
+                try:
+                    rings = halve(job, rings, count - target, KERNELS[self.kernel], block, rng)
+                except TimeoutError:  # The rounds that were finished still count.
+                    drawn = one_pass(job, Points(rings.coords, rings.weights), target)
+                    rings = rings.take(np.asarray(drawn.rows))._replace(weights=drawn.weights)
         rows, weights = np.append(rings.rows, far_rows), np.append(rings.weights, far_weights)
         # The rings make up the weight that the far points gave up.
         weights[: len(rings.rows)] *= (points.total - far_weights.sum()) / rings.weights.sum()

@@ -5,21 +5,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from corebound.algorithms._limits import check
 from corebound.algorithms.discrepancy.kernels import Kernel
 from corebound.algorithms.discrepancy.pairing import pair_up
 from corebound.algorithms.discrepancy.rings import Rings, ring_of
 from corebound.algorithms.discrepancy.walk import round_together
 from corebound.checks import Floats, Ints
+from corebound.size_search import Job
 
 _SPREAD = 2.5  # A pair waits for a later round if merging it risks this many times the median pair's error.
 _WINDOW = 64
 _BATCH = 2**17  # Matrix entries handled at once.
 
 
-def halve(rings: Rings, z: float, most: int, kernel: Kernel, block: int, rng: np.random.Generator) -> Rings:
+def halve(job: Job, rings: Rings, most: int, kernel: Kernel, block: int, rng: np.random.Generator) -> Rings:
     """Merge up to `most` pairs, each into one of its ends, chosen in proportion to weight."""
-    first, second, gaps = pair_up(rings.coords, rings.weights, min(block, _WINDOW))
-    radii = np.maximum(rings.radii[first], rings.radii[second])
+    first, second, gaps = pair_up(job, rings.coords, rings.weights, min(block, _WINDOW))
+    z, radii = job.problem.z, np.maximum(rings.radii[first], rings.radii[second])
     # The walk's error is that of its longest vector, so the risks are evened out. That also shares the size among the
     # rings. They are logarithms of a standard deviation times the slope of the cost.
     log_weights = np.log(rings.weights)
@@ -31,11 +33,13 @@ def halve(rings: Rings, z: float, most: int, kernel: Kernel, block: int, rng: np
     weights, levels = rings.weights.copy(), ring_of(radii)
     for level in np.unique(levels):
         pairs, radius = ends[levels == level], radii[levels == level].max() or 1.0
-        weights[pairs] = _merged(rings, pairs, radius, kernel, block, rng)
+        weights[pairs] = _merged(job, rings, pairs, radius, kernel, block, rng)
     return rings._replace(weights=weights).take(np.flatnonzero(weights))
 
 
-def _merged(rings: Rings, pairs: Ints, radius: float, kernel: Kernel, block: int, rng: np.random.Generator) -> Floats:
+def _merged(
+    job: Job, rings: Rings, pairs: Ints, radius: float, kernel: Kernel, block: int, rng: np.random.Generator
+) -> Floats:
     """The new weights of both ends of each pair of one ring.
 
     A walk errs most in its last steps, when few vectors are left to cancel each other. So each block stops halfway, and
@@ -45,6 +49,7 @@ def _merged(rings: Rings, pairs: Ints, radius: float, kernel: Kernel, block: int
     chances = rings.weights[pairs[:, 0]] / masses
     while len(undecided := np.flatnonzero((chances > 0) & (chances < 1))):
         for batch in _batches(undecided, block, rings.coords.shape[1]):
+            check(job)
             m = batch.shape[1]
             matrices = kernel(rings.coords.take(np.hstack([pairs[batch, 0], pairs[batch, 1]]), axis=0) / radius)
             matrices = matrices[:, :m] - matrices[:, m:]

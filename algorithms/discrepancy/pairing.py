@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from corebound.algorithms._limits import steps
 from corebound.checks import Floats, Ints
 from corebound.numerics.jit import summing_kernel
-
-_WORK = 2**26  # Multiplications in one kernel call.
+from corebound.size_search import Job
 
 
 def spatial_order(coords: Floats) -> Ints:
@@ -15,13 +15,12 @@ def spatial_order(coords: Floats) -> Ints:
     return np.asarray(KDTree(coords, leafsize=8, compact_nodes=False).indices, dtype=np.int64)
 
 
-def pair_up(coords: Floats, weights: Floats, window: int) -> tuple[Ints, Ints, Floats]:
+def pair_up(job: Job, coords: Floats, weights: Floats, window: int) -> tuple[Ints, Ints, Floats]:
     """The two ends of each pair, and its length. An end looks at the next `window` points that are still free."""
     n, d = coords.shape
     partners, squares = np.full(n, -1), np.zeros(n)
-    step = max(_WORK // (window * d), 1)
-    for start in range(0, n, step):
-        _match(coords, weights, window, start, min(start + step, n), partners, squares)
+    for rows in steps(job, n, window * d):
+        _match(coords, weights, window, rows.start, rows.stop, partners, squares)
     first = np.flatnonzero(partners > np.arange(n))
     return first, partners[first], np.sqrt(squares[first])
 
