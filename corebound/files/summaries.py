@@ -45,6 +45,7 @@ def save(points: Any, path: PathLike) -> None:
     A summary that knows its k and z also gets a proof file beside it, under the same name with .proof added.
     """
     if isinstance(points, Certificate):
+        proofs.require_room(expanded(path))
         with saving.replacing(expanded(path)) as file:
             return proofs.write_proof(file, points)
     points, companion = as_points(points), proofs.beside(saving.writable(path))

@@ -136,6 +136,26 @@ def test_matlab_and_sparse_files(tmp_path):
         cb.load(tmp_path / "c.npz")
 
 
+def test_a_mat_file_that_crashes_scipy_is_refused(tmp_path):
+    scipy.io.savemat(path := tmp_path / "a.mat", {"X": scipy.sparse.csc_array(np.eye(4, 3))})
+    content = bytearray(path.read_bytes())
+    content[176:178] = b"\x7f\x7f"  # The type of the row indices, which scipy looks up without a check.
+    path.write_bytes(content)
+    with pytest.raises(cb.InputError, match="cannot be read"):
+        cb.load(path)
+
+
+def test_a_certificate_replaces_only_a_proof(tmp_path):
+    proof = cb.certify([0.0, 1, 2, 5], cb.Points([1.0, 4], [3, 1]))
+    (data := tmp_path / "data.csv").write_text("1\n2\n")
+    with pytest.raises(cb.InputError, match="is not a proof file"):
+        cb.save(proof, data)
+    assert data.read_text() == "1\n2\n"
+    for _ in range(2):
+        cb.save(proof, tmp_path / "a.proof")
+    assert cb.load(tmp_path / "a.proof").upper == proof.upper
+
+
 def test_a_zip_of_several_tables_needs_a_choice(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
         for name, content in ("set/a.csv", "1.5"), ("README.txt", "Read me"), ("__MACOSX/set/._a.csv", "x"):

@@ -1,7 +1,11 @@
 """Files that hold named arrays: numpy's .npy and .npz, MATLAB's .mat and Weka's ARFF."""
 
 import math
+import os
+import pickle
 import re
+import subprocess
+import sys
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any, BinaryIO
@@ -15,6 +19,10 @@ from corebound.errors import InputError
 from corebound.files.readers.table import WEIGHT_NAMES, Block, Reading, Table, fold, option
 
 _USUAL = ("coords", "points", "x", "data", "fea")
+_LOADMAT = """
+import io, pickle, sys, scipy.io
+pickle.dump(scipy.io.loadmat(io.BytesIO(sys.stdin.buffer.read())), sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
+"""
 _ATTRIBUTE = re.compile(r"""(?im)^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(numeric|real|integer)?.*""")
 
 
@@ -33,7 +41,15 @@ def read_matlab(file: BinaryIO) -> dict[str, Any]:
     """The variables by name. A row or a column is a vector."""
     shapes = {name: shape for name, shape, _ in scipy.io.whosmat(file)}
     checks.fits_memory("the file, unpacked,", 24 * sum(map(math.prod, shapes.values())))
-    stored = scipy.io.loadmat(file)
+    file.seek(0)
+    # A damaged file can crash scipy's reader, so that has a process of its own.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    reader = subprocess.run(
+        [sys.executable, "-P", "-c", _LOADMAT], input=file.read(), capture_output=True, env=environment
+    )
+    if reader.returncode:
+        raise ValueError((reader.stderr.decode(errors="replace").splitlines() or ["its reader crashed"])[-1])
+    stored = pickle.loads(reader.stdout)
     return {name: np.squeeze(inputs.dense(stored[name])) for name in shapes}
 
 
