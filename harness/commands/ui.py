@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     uri = store.tracking_uri(arguments.output)
     if uri.startswith(("http://", "https://")):  # That server has its own pages.
         experiments = session.track_folder(arguments.output)
-        _print_links(store.without_password(uri).rstrip("/"), experiments)
+        _print_links(store.without_password(uri).rstrip("/") + "/", experiments)
         return 0 if experiments else 1
     with _listener(serving.HOST, arguments.port) as listener:
         server = serving.Server(listener, arguments.output)
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
         server.experiments += experiments.values()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
-            _print_links(f"http://{serving.HOST}:{server.port}", experiments)
+            _print_links(server.address, experiments)
             print("Ctrl-C stops the server.", flush=True)
             server.serve_forever()
     return 0
@@ -43,7 +43,7 @@ def _print_links(address: str, experiments: dict[str, str]) -> None:
     from corebound.harness.outputs.run_content import link
 
     for name, experiment in experiments.items():
-        print(f"{name}: {address}/{link(experiment)}")
+        print(f"{name}: {address}{link(experiment)}")
 
 
 def _listener(host: str, port: int | None) -> socket.socket:

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+import secrets
 import socket
 import sys
 import warnings
@@ -17,6 +18,7 @@ from werkzeug.serving import ThreadedWSGIServer
 from corebound.harness.outputs import run_content, store
 
 HOST = "127.0.0.1"
+_KNOWS_OWNERS = sys.platform == "linux"  # Of connections. Elsewhere a caller must show the token.
 # Reading, and tidying up. A caller who could create an experiment could point its artifacts at any file, and read it.
 _NEEDED = re.compile(
     r"/(health|version|graphql|get-artifact|static-files/.*)?"
@@ -48,10 +50,19 @@ class Server(ThreadedWSGIServer):
         warnings.simplefilter("ignore")  # MLflow's own deprecations.
         self._pages = app
         self.experiments: list[str] = []  # The ids of those whose names lead to their curves.
+        self._token = None if _KNOWS_OWNERS else secrets.token_urlsafe()
         super().__init__(HOST, listener.getsockname()[1], self._answer, fd=listener.fileno())
 
+    @property
+    def address(self) -> str:
+        """Of the first page."""
+        return f"http://{HOST}:{self.port}/" + (f"?token={self._token}" if self._token else "")
+
     def _answer(self, environ: Any, start_response: Any) -> Iterable[bytes]:
-        path = Request(environ).path
+        request, cookie = Request(environ), f"corebound-{self.port}"  # Browsers share cookies among ports.
+        path, shown = request.path, request.args.get("token") or request.cookies.get(cookie, "")
+        if self._token and not secrets.compare_digest(shown.encode(), self._token.encode()):
+            return Response("Open a link that `corebound ui` has printed.", 403)(environ, start_response)
         if path.endswith("/gateway-proxy"):  # The page asks for the language models, and complains if it is refused.
             return Response('{"endpoints": []}', mimetype="application/json")(environ, start_response)
         if not _NEEDED.fullmatch(path):
@@ -68,11 +79,13 @@ class Server(ThreadedWSGIServer):
         )
         page.set_data(page.get_data(as_text=True).replace("</head>", _SCRIPT % links))
         page.cache_control.no_store = True
+        if self._token:
+            page.set_cookie(cookie, self._token, httponly=True, samesite="Strict")
         return page(environ, start_response)
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
         """Everyone who is logged in to a machine can reach its loopback address."""
-        return sys.platform != "linux" or _owners(client_address[1], self.port) <= {0, os.getuid()}
+        return not _KNOWS_OWNERS or _owners(client_address[1], self.port) <= {0, os.getuid()}
 
 
 def _owners(port: int, peer: int) -> set[int]:

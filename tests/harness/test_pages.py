@@ -227,6 +227,19 @@ def test_the_ui_answers_no_other_user_of_the_machine(ui):
     assert [b"200 OK" in answer for answer in answers] == [True, False]
 
 
+def test_off_linux_the_ui_answers_only_those_who_have_opened_its_link(finished):
+    script = "from corebound.harness.outputs import serving; serving._KNOWS_OWNERS = False"
+    shutil.copytree(finished, "runs")
+    command = [sys.executable, "-c", f"{script}; from corebound.harness.cli import main; main(['ui', '--port', '0'])"]
+    with background(command, stdout=subprocess.PIPE) as process:
+        link, address = re.search(r"(http://127.0.0.1:\d+)\S+", process.stdout.readline()).group(0, 1)
+        search = f"{address}/ajax-api/2.0/mlflow/experiments/search?max_results=5"
+        with requests.Session() as session:
+            session.trust_env = False
+            urls = (address, search, f"{search}&token=é", link, search)
+            assert [session.get(url).status_code for url in urls] == [403, 403, 403, 200, 200]
+
+
 def test_the_ui_ran_nothing_from_the_working_folder_and_ends_with_its_terminal(ui):
     assert not (ui.home / "ran").exists()
     assert not psutil.Process(ui.process.pid).children()
