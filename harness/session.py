@@ -15,6 +15,7 @@ from corebound.harness.outputs.tracking import track
 from corebound.harness.sweep.files import remove_drafts, sole_writer
 from corebound.harness.sweep.history import drop_earlier, store_plan, stored_plans
 from corebound.harness.sweep.hydra_config import Experiment
+from corebound.harness.sweep.making import guarded_bench
 from corebound.harness.sweep.measuring import Bench
 from corebound.harness.sweep.plan import Plan
 from corebound.harness.sweep.planning import make_plan
@@ -47,7 +48,11 @@ def measure(experiments: list[Experiment]) -> Iterator[tuple[Plan, list[Series],
 
     All are planned before any is run, so that a mistake shows at once. MLflow, which is slow, comes last.
     """
-    bench = Bench(experiments[0].given)
+    with guarded_bench(experiments[0]) as bench:
+        yield from _measure(experiments, bench)
+
+
+def _measure(experiments: list[Experiment], bench: Bench) -> Iterator[tuple[Plan, list[Series], Path]]:
     plans = [make_plan(experiment, bench) for experiment in experiments]
     for experiment, plan in zip(experiments, plans, strict=True):
         output = experiment.output
@@ -105,18 +110,22 @@ def _refresh_overview(output: Path, fresh: Section) -> None:
 
 def preview(experiments: list[Experiment]) -> int:
     """The dry run."""
-    bench = Bench()
-    for experiment in experiments:
-        plan = make_plan(experiment, bench)
-        rows: list[Row] = []
-        labels = names([Series(curve, []) for curve in plan.curves])
-        for curve, label, job in zip(plan.curves, labels, missing_steps(plan, experiment.output), strict=True):
-            to_do = len(bench.applicable(job))
-            counts = {"done": len(curve.steps) - len(job), "to do": to_do, "skipped": len(job) - to_do}
-            rows.append({"curve": label, **counts, "reason": next((one.skipped for one in job if one.skipped), None)})
-        totals = ", ".join(f"{sum(row[key] for row in rows)} {key}" for key in ("done", "to do", "skipped"))
-        print_table(f"{plan.name}: {totals}", rows, most=None)
+    with guarded_bench(experiments[0]) as bench:
+        for experiment in experiments:
+            _preview(experiment, bench)
     return 0
+
+
+def _preview(experiment: Experiment, bench: Bench) -> None:
+    plan = make_plan(experiment, bench)
+    rows: list[Row] = []
+    labels = names([Series(curve, []) for curve in plan.curves])
+    for curve, label, job in zip(plan.curves, labels, missing_steps(plan, experiment.output), strict=True):
+        to_do = len(bench.applicable(job))
+        counts = {"done": len(curve.steps) - len(job), "to do": to_do, "skipped": len(job) - to_do}
+        rows.append({"curve": label, **counts, "reason": next((one.skipped for one in job if one.skipped), None)})
+    totals = ", ".join(f"{sum(row[key] for row in rows)} {key}" for key in ("done", "to do", "skipped"))
+    print_table(f"{plan.name}: {totals}", rows, most=None)
 
 
 def republish(output: Path, tracking: bool, without_earlier: bool = False) -> Path:

@@ -74,6 +74,7 @@ def _finding(curves: list[tuple[Panel, str, Series]], said: set[str]) -> Finding
     holds, verdict = _judged(group)
     unjudged = verdict is None and any(result.predicted for result in results)
     remarks = ["There are too few points, or they scatter too much, for a verdict."] * unjudged
+    remarks += late_builds(group)
     if not style.theorem:
         members = list({id(one): one for place, _, _ in curves for one in place.members}.values())
         remarks += [remark for remark in _leaders(members) + _searches(members) if remark not in said]
@@ -86,6 +87,16 @@ def _finding(curves: list[tuple[Panel, str, Series]], said: set[str]) -> Finding
     heading = style.claim or panel.axes[0].upper() + panel.axes[1:]
     proved, proof = verdicts.proof_status(group)
     return Finding(heading, style.theorem, panel, results[:_MOST_LINES], remarks, holds, verdict, proved, proof)
+
+
+def late_builds(group: list[Series]) -> list[str]:
+    """A warning, if the time limit may have put a stopgap in the place of a construction's summary."""
+    if not (late := [record for series in group for rung in series.rungs for record in rung if record.late]):
+        return []
+    names = ", ".join(sorted({record.settings["construction"]["name"] for record in late}))
+    return [
+        f"Builds of {names} ran out of time, and may have given a plain sample: raise time_limit before judging them."
+    ]
 
 
 def _beside(panel: Panel, claim: str | None) -> list[str]:

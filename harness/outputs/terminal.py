@@ -8,6 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from corebound.harness.outputs import tables, wording
+from corebound.harness.outputs.findings import late_builds
 from corebound.harness.outputs.series import Series
 from corebound.harness.sweep.plan import Plan
 
@@ -42,4 +43,6 @@ def print_results(plan: Plan, found: list[Series]) -> None:
         print_table(plan.title, [{key: row[key] for key in shown} for row in tables.measurements(found)])
     else:
         print_table(plan.title, wording.exponents(found))
+    for warning in late_builds(found):
+        print(warning, file=sys.stderr)
     print_table("Not measured", tables.reasons(tables.unmeasured(plan, found)))

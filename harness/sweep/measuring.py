@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 import traceback
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -55,10 +56,13 @@ class _Times:
 
 
 class Bench:
-    """Measures steps in one process. It keeps the latest instances, and summaries for the next adversary."""
+    """Measures steps in one process. It keeps the latest instances, and summaries for the next adversary.
 
-    def __init__(self, given: methods.Given | None = None) -> None:
-        self.given = given or methods.Given()
+    If `maker` is given, that makes the instances which are the user's own code.
+    """
+
+    def __init__(self, given: methods.Given | None = None, maker: Callable[[Settings], Points] | None = None) -> None:
+        self.given, self._maker = given or methods.Given(), maker
         self._method = cache(lambda group, spec: methods.create(group, json.loads(spec), self.given))
         self.measure = cache(lambda name: measures.OwnMeasure(self.given.find(name), {}))
         self.code_digest = cache(lambda name: self.given.digests.get(name) or code_digest(name))
@@ -153,7 +157,10 @@ class Bench:
             observer.recorded(records.with_facts(content, record))
 
     def _make(self, settings: Settings) -> Points:
-        points: Points = self.method("instance", settings).make(settings["data_seed"])
+        instance = self.method("instance", settings)
+        if self._maker and isinstance(instance, Own):
+            return self._maker(settings)
+        points: Points = instance.make(settings["data_seed"])
         return points
 
     def _hash_data(self, settings: Settings) -> str:
@@ -170,9 +177,11 @@ class Bench:
             spec = settings["construction"] | {"nominal_eps": settings["nominal_eps"]}
             method = methods.create("construction", spec, self.given)
         asked = {key: settings[key] for key in ("k", "z", "size", "eps", "seed", "time_limit") if key in settings}
-        summary, times = _timed(lambda: build(points, method, **asked))
-        if times.loaded and times.wall < _REPEAT_BELOW and not isinstance(method, Own):
-            return _timed(lambda: build(points, method, **asked))  # The first time was mostly that of loading.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "time_limit=")  # The results say which builds were late.
+            summary, times = _timed(lambda: build(points, method, **asked))
+            if times.loaded and times.wall < _REPEAT_BELOW and not isinstance(method, Own):
+                return _timed(lambda: build(points, method, **asked))  # The first time was mostly that of loading.
         return summary, times
 
     def _measure(self, step: Step, observer: Observer) -> tuple[Record, Points | None, bytes]:

@@ -64,6 +64,11 @@ class Record:
     def code_hash(self) -> str:
         return code_hash(self.sources)
 
+    @property
+    def late(self) -> bool:
+        """Whether a build for a size ran to its time limit, so that the summary may not be its construction's best."""
+        return "size" in self.settings and not self.whole and self.build_seconds >= self.settings["time_limit"]
+
 
 def data_source(instance: str, seed: int) -> str:
     """The name of a hash of data among a step's sources. All others are of code."""

@@ -18,7 +18,7 @@ from corebound.harness.sweep.worker import TICK
 from corebound.numerics import machine
 
 _WORKER_BYTES, _BYTES_PER_NUMBER = 2**29, 128  # What a worker may need: for itself, and for each coordinate.
-_GRACE = 10  # Seconds.
+_GRACE, PATIENCE = 10, 3600  # Seconds beyond its time limit: for the user's code, and for what is known to end.
 _instance_of, _summary_of = key_of(OF_DATA), key_of(OF_SUMMARY)
 
 
@@ -44,6 +44,13 @@ def run_steps(
         workers = max(1, min(cores, machine.memory() // (_WORKER_BYTES + _BYTES_PER_NUMBER * numbers)))
     workers = min(workers, sum(map(len, sweep.waiting.values())))
     return sweep.run(workers, max(1, cores // workers))
+
+
+def relay(stream: str, text: str) -> None:
+    """Print here what a worker has printed to its stream of this name."""
+    file = getattr(sys, stream)
+    encoding = getattr(file, "encoding", None) or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), end="", file=file)
 
 
 def _numbers(step: Step, bench: Bench) -> int:
@@ -135,11 +142,8 @@ class _Sweep:
 
     def _print(self, stream: str, text: str) -> None:
         """What a worker has printed. corebound's own notices are shown once, though each worker gives them."""
-        if text.startswith("corebound: ") and not self._is_news(text):
-            return
-        file = getattr(sys, stream)
-        encoding = getattr(file, "encoding", None) or "utf-8"
-        print(text.encode(encoding, "backslashreplace").decode(encoding), end="", file=file)
+        if not text.startswith("corebound: ") or self._is_news(text):
+            relay(stream, text)
 
     def _is_news(self, *message: str) -> bool:
         is_news = message not in self.shown
@@ -157,7 +161,7 @@ class _Sweep:
     def _limit(self, seat: _Seat) -> float:
         """corebound's own methods are known to end, so they are given longer."""
         if self.timeout is None or seat.activity == "starting":
-            return float(10 * seat.steps[0].settings["time_limit"] + (_GRACE if seat.own else 3600))
+            return float(10 * seat.steps[0].settings["time_limit"] + (_GRACE if seat.own else PATIENCE))
         return self.timeout
 
     def _lose(self, seat: _Seat, reason: str) -> None:

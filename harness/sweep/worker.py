@@ -16,7 +16,7 @@ from typing import IO, Any
 from corebound.harness.sweep.hashes import is_installed
 from corebound.harness.sweep.measuring import Bench, cause
 from corebound.harness.sweep.methods import Given
-from corebound.harness.sweep.plan import OF_DATA, Step, key_of
+from corebound.harness.sweep.plan import OF_DATA, Settings, Step, key_of
 from corebound.numerics import clock
 from corebound.points import Points
 
@@ -91,6 +91,14 @@ class _Server:
         importlib.invalidate_caches()
         self._bench = Bench(given)
 
+    def make(self, settings: Settings) -> None:
+        """Answers with the instance's points, or with why there are none."""
+        try:
+            made: Points | str = self._bench.method("instance", settings).make(settings["data_seed"])
+        except BaseException as error:
+            made = cause(error)
+        self._finish("made", made)
+
     def measure(self, step: Step, output: Path, points: Points | None) -> None:
         if points is not None:
             self._bench.instances[key_of(OF_DATA)(step.settings)] = points
@@ -98,9 +106,12 @@ class _Server:
             self._bench.run(step, output, self)
         except BaseException as error:  # The user's code can raise anything.
             step.failed = cause(error)
+        self._finish("done", step.skipped, step.failed)
+
+    def _finish(self, *message: Any) -> None:
         for stream in (sys.stdout, sys.stderr):
             stream.flush()
-        self.answer("done", step.skipped, step.failed)
+        self.answer(*message)
 
     def leave(self) -> None:
         """Let go of a sweep's data, folder and modules, so that the next sweep gets the user's code as it is then."""

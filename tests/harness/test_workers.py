@@ -100,3 +100,27 @@ def test_workers_end_with_a_sweep_that_is_killed():
         while worker.status() != psutil.STATUS_ZOMBIE:
             assert time.monotonic() < deadline
             time.sleep(0.01)
+
+
+def test_an_instance_that_crashes_or_hangs_fails_only_its_own_steps(run, capsys):
+    Path("mine.py").write_text(
+        "import ctypes, time\ndef data(seed, rng):\n    print('making', seed)\n"
+        "    if seed == 1: ctypes.string_at(0)\n    if seed == 2: 1 / 0\n    return rng.random(50)"
+    )
+    words = ["experiment=curve", "instance=mine.data", "construction=uniform", "adversary=scan", "size=[4,8]"]
+    assert run(*words, "data_seed=[0,1,2,3]") == 1
+    assert {row["data_seed"] for row in table("runs/curve/measurements.csv")} == {"0", "3"}
+    crash, error = sorted(set(reasons()), reverse=True)
+    assert crash == "its worker died of SIGSEGV while making the instance" and "ZeroDivisionError" in error
+    assert capsys.readouterr().out.count("making 1\n") == 1
+    Path("mine.py").write_text("import time\ndef data():\n    time.sleep(999)")
+    assert run(*words, "timeout=0.2", "name=hang") == 1
+    assert all(reason.startswith("stopped after 0.2 s of making") for reason in reasons(name="hang"))
+
+
+def test_a_build_that_ran_out_of_time_is_named(run, capsys):
+    assert run(*SMALL, "construction=bico", "size=8", "time_limit=0") == 0
+    assert "Builds of bico ran out of time" in capsys.readouterr().err
+    assert "Builds of bico ran out of time" in Path("runs/curve/report.html").read_text(encoding="utf-8")
+    assert run(*SMALL, "construction=bico", "size=8", "time_limit=1e6", "name=ample") == 0
+    assert "ran out" not in capsys.readouterr().err
