@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -68,17 +69,35 @@ class CellTable(Table):
             chosen = [[cell_at(cells, position) for cells in data] for position in positions]
             others = (cell_at(cells, position) for cells in data[:1000] for position in self.numeric)
             self.decimal = decimal_mark(chosen, others, self.separator)
-        decimal, points = self.decimal or ".", []
-        for row in rows:
-            values = [number(cell_at(row[1], position), decimal) for position in positions]
+        decimal = self.decimal or "."
+        columns: list[Any] = [
+            [number(cell_at(cells, position), decimal) for _, cells in rows] for position in positions
+        ]
+        if self._are_ordinary(rows, positions, columns):
+            self.since.clear()
+        else:
+            columns = list(zip(*self._sifted(rows, positions, columns), strict=True)) or [()] * len(positions)
+        return [np.array(column, float if float in map(type, column) else object) for column in columns]
+
+    def _are_ordinary(self, rows: list[Row], positions: list[int], columns: list[Any]) -> bool:
+        """Whether `_sifted` would keep them all, as far as a look at whole columns can tell."""
+        width = len(self.names)
+        if self.since.keys() - {"empty"} or {len(cells) for _, cells in rows} != {width}:
+            return False
+        if any(None in column or not all(map(math.isfinite, column)) for column in columns):
+            return False
+        others = {cells[position] for position in set(range(width)) - set(positions) for _, cells in rows}
+        return not any(FIRST_LABEL.fullmatch(cell) or is_comment([cell]) for cell in others)
+
+    def _sifted(self, rows: list[Row], positions: list[int], columns: list[Any]) -> Iterator[Sequence[float | None]]:
+        """The values of the rows that are points."""
+        for row, values in zip(rows, zip(*columns, strict=True), strict=True):
             if kind := self._aside(row, complete=None not in values):
                 self._leave_out(row, kind)
             else:
                 self._require_point(row, positions, values)
                 self.since.clear()
-                points.append(values)
-        columns = list(zip(*points, strict=True)) or [()] * len(positions)
-        return [np.array(column, float if float in map(type, column) else object) for column in columns]
+                yield values
 
     def _aside(self, row: Row, complete: bool) -> str | None:
         """What a row is if it is no part of the data. A `complete` one has a number in each chosen column."""
@@ -101,7 +120,7 @@ class CellTable(Table):
         prose = self.since or (len(used) == 1 and (":" in text or len(text.split()) > 2))
         return "a note" if prose and all(map(is_name, used)) else None
 
-    def _require_point(self, row: Row, positions: list[int], values: list[float | None]) -> None:
+    def _require_point(self, row: Row, positions: list[int], values: Sequence[float | None]) -> None:
         (index, cells), width = row, len(self.names)
         if note := self.since.get("a note"):
             raise InputError(f"row {note} seems to start another table; to read that one, {option('skip', note - 1)}")

@@ -108,7 +108,8 @@ class _TextTable(CellTable):
         # A total's label stands among the text, or in place of the first number. Nothing follows a last separator.
         kinds = {names[p]: "binary" for p in self.texts} | {names[p]: "float64" for p in (self.numbers[0], *positions)}
         kinds |= {names[p]: "int64" for p in whole} | dict.fromkeys(names[len(self.names) :], pyarrow.binary(0))
-        quote, delimiter = self.reading.quotes != "off" and '"', self.separator.replace("\0", "\x01")
+        has_quotes = b'"' in data
+        quote, delimiter = has_quotes and self.reading.quotes != "off" and '"', self.separator.replace("\0", "\x01")
         try:
             table = pyarrow.csv.read_csv(
                 pyarrow.py_buffer(data),
@@ -122,10 +123,13 @@ class _TextTable(CellTable):
             return None
         lines = int(np.count_nonzero(codes == ord("\n"))) + (not data.endswith(b"\n"))
         last_line = data[data.rfind(b"\n", 0, -1) + 1 :].decode().rstrip("\n")
-        if not len(table) or (b'"' in data and (len(table) != lines or not self._splitter.is_whole(last_line))):
+        if not len(table) or (has_quotes and (len(table) != lines or not self._splitter.is_whole(last_line))):
             return None
         block = [from_arrow(table[names[position]].chunk(0), 1)[:, 0] for position in positions]
-        peaks, texts = np.array([abs(column).max() for column in block]), set(self.texts) - set(positions)
+        peaks, texts = (
+            np.array([np.maximum(-float(column.min()), column.max()) for column in block]),
+            set(self.texts) - set(positions),
+        )
         if not np.isfinite(peaks).all() or any(self._has_label(table[names[p]].chunk(0)) for p in texts):
             return None
         large = [] if whole else np.compress(peaks >= 2**53, positions).tolist()  # If these are whole, keep each digit.
