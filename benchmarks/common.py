@@ -12,11 +12,16 @@ from importlib import resources
 from importlib.metadata import version
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any, TypeVar
+from unittest.mock import patch
 
 import numpy as np
 from llvmlite.binding import get_host_cpu_name
 
 from corebound.checks import Floats
+from corebound.numerics.machine import cores
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -37,12 +42,12 @@ class Figure:
         target = ", ".join(f"{sign} {bound:,g}" for sign, bound in bounds if bound is not None)
         above = self.at_least is None or self.value >= self.at_least
         below = self.at_most is None or self.value <= self.at_most
-        return [
-            self.what,
-            f"{self.value:,.0f}" if self.value >= 1000 else f"{self.value:.3g}",
-            target,
-            ("met" if above and below else "missed") if target else "",
-        ]
+        return [self.what, digits(self.value), target, ("met" if above and below else "missed") if target else ""]
+
+
+def digits(value: float, count: int = 3) -> str:
+    """So many significant digits, and no exponent for a large value."""
+    return f"{value:,.0f}" if value >= 10**count - 1 else f"{value:.{count}g}"
 
 
 def seconds(call: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.perf_counter) -> float:
@@ -53,6 +58,13 @@ def seconds(call: Callable[[], object], repeats: int = 3, clock: Callable[[], fl
         call()
         times.append(clock() - started)
     return min(times)
+
+
+def on_all_cores(function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
+    """The results for these arguments, from a single-threaded process on each core. Time nothing in them."""
+    threads = dict.fromkeys(("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+    with patch.dict(os.environ, threads), ProcessPoolExecutor(cores(), get_context("spawn")) as pool:
+        return list(pool.map(function, *zip(*calls, strict=True)))
 
 
 def peak_gigabytes(call: Callable[[], object]) -> float:

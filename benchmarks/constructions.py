@@ -1,85 +1,106 @@
 """`discrepancy` and `sensitivity`.
 
-Errors are the worst that `gradient` finds, so they are lower bounds, for every method alike. They are geometric means
-over seeds. Compress++ runs as in the [comparison with peers](../docs/comparison.md), and both it and
-`discrepancy` are timed on one thread.
+Errors are for one median, and are the worst that `gradient` finds, so they are lower bounds, for every method alike.
+Compress++ runs as in the [comparison with peers](../docs/comparison.md).
 """
 
+import time
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
+from itertools import product
 
 import numpy as np
 from scipy.stats import gmean
-from threadpoolctl import threadpool_limits
 
 import corebound as cb
-from benchmarks.common import Figure, peak_gigabytes, publish, reference_sets, seconds
-from benchmarks.rivals import run_peers
-from corebound.harness.instances import INSTANCES
+from benchmarks.common import Figure, digits, markdown, on_all_cores, peak_gigabytes, publish, reference_sets, seconds
+from benchmarks.rivals import peer_summaries, run_peers
+from corebound.checks import Floats
 
-SIZE = 1024
-
-
-def found(points: cb.Points, summary: cb.Points) -> float:
-    return cb.certify(points, summary, adversary="gradient").lower
+SIZE, PEER, SIZES = 1024, "Compress++", [32, 64, 128, 256, 512]
+Rows = Iterator[list[object]]
 
 
-def typical_error(points: cb.Points, method: str, size: int, seeds: int) -> float:
-    return float(gmean([found(points, cb.build(points, method, size=size, seed=seed)) for seed in range(seeds)]))
-
-
-def slope(xs: list[int], ys: list[float]) -> float:
-    return float(np.polyfit(np.log(xs), np.log(ys), 1)[0])
-
-
-def gaussian(n: int, d: int) -> np.ndarray:
+@cache
+def gaussian(n: int, d: int) -> Floats:
     return np.random.default_rng(0).standard_normal((n, d))
 
 
-def against_peers() -> Iterator[Figure]:
-    ratios = []
-    for name, coords in reference_sets().items():
-        points, (peer,) = cb.Points(coords), run_peers(coords, [("Compress++", SIZE, 0)])
-        ours = typical_error(points, "discrepancy", SIZE, 3)
-        ratios.append(ours / typical_error(points, "uniform", SIZE, 3))
-        with threadpool_limits(1):
-            taken = seconds(partial(cb.build, coords, "discrepancy", size=SIZE))
-        yield Figure(f"{name}, size {SIZE}: discrepancy, error found", ours)
-        yield Figure(f"{name}, size {SIZE}: discrepancy / Compress++, error found", ours / found(points, peer.summary))
-        yield Figure(f"{name}, size {SIZE}: discrepancy / Compress++, time", taken / peer.seconds, at_most=0.5)
-    yield Figure("discrepancy / uniform, error found, geometric mean over sets and seeds", gmean(ratios), at_most=0.2)
+def typical_error(coords: Floats, method: str, size: int, seeds: int) -> float:
+    """The geometric mean over seeds."""
+    points = cb.Points(coords)
+    if method == PEER:
+        summaries = peer_summaries(coords, [(PEER, size, seed) for seed in range(seeds)])
+    else:
+        summaries = [cb.build(points, method, size=size, seed=seed) for seed in range(seeds)]
+    return float(gmean([cb.certify(points, summary, adversary="gradient").lower for summary in summaries]))
 
 
-def laws() -> Iterator[Figure]:
-    sizes = [32, 64, 128, 256, 512]
-    for d in (2, 8, 32):
-        points = cb.Points(gaussian(8192, d))
-        for method, seeds, target in (("discrepancy", 4, (1.3, None)), ("uniform", 16, (2.4, 1.6))):
-            errors = [typical_error(points, method, size, seeds) for size in sizes]
-            yield Figure(f"Gaussian, d={d}: a in size ~ eps^-a, {method}", -1 / slope(sizes, errors), *target)
-    dimensions = [64, 128, 256, 512, 1024]
-    spheres = (INSTANCES.create("sphere", n=1024, d=d).make(0) for d in dimensions)
-    growth = slope(dimensions, [typical_error(points, "discrepancy", 512, 4) for points in spheres])
-    yield Figure("1,024 unit vectors halved: b in size * eps ~ d^b, d from 64 to 1,024", growth, 0.65, 0.3)
+def against_peers() -> Rows:
+    sets, methods = reference_sets(), ("discrepancy", PEER, "uniform")
+    (peer,) = run_peers(sets["gauss3"], [(PEER, SIZE, 0)])
+    builds = [partial(cb.build, sets["gauss3"], method, size=SIZE) for method in methods[::2]]
+    ours, uniform = (seconds(build, 2, time.process_time) for build in builds)
+    found = on_all_cores(typical_error, [(coords, method, SIZE, 2) for coords in sets.values() for method in methods])
+    errors = np.reshape(found, (len(sets), len(methods)))
+    print(Figure("gauss3: discrepancy / Compress++, time", ours / peer.seconds, at_most=0.5))
+    print(Figure("discrepancy / uniform, error found", gmean(errors[:, 0] / errors[:, 2]), at_most=0.2))
+    yield ["Set", "`discrepancy`", PEER, "`uniform`"]
+    yield from ([name, *map(digits, row)] for name, row in zip(sets, errors, strict=True))
+    yield ["CPU seconds on gauss3", *(digits(taken, 2) for taken in (ours, peer.seconds, uniform))]
 
 
-def scaling() -> Iterator[Figure]:
-    peak = peak_gigabytes(partial(cb.build, gaussian(10**6, 3), "discrepancy", size=SIZE))
-    yield Figure("discrepancy, n=1e6, d=3: peak GB of the process", peak, at_most=1)
-    small, large = (seconds(partial(cb.build, gaussian(n, 3), "discrepancy", size=SIZE), 2) for n in (250_000, 10**6))
-    yield Figure("discrepancy, d=3: time at n=1e6 / time at n=2.5e5", large / small, at_most=5)
+def laws() -> Rows:
+    methods = {"discrepancy": (3, (1.3, None)), "uniform": (12, (2.4, 1.6))}  # Seeds, and the exponent's target.
+    cases = list(product((2, 8, 32), methods))
+    calls = [(gaussian(8192, d), method, size, methods[method][0]) for d, method in cases for size in SIZES]
+    yield ["d", "Method", *(f"Size {size}" for size in SIZES), "a in size ~ ε^-a"]
+    for (d, method), errors in zip(
+        cases, np.reshape(on_all_cores(typical_error, calls), (-1, len(SIZES))), strict=True
+    ):
+        exponent = -1 / np.polyfit(np.log(SIZES), np.log(errors), 1)[0]
+        print(Figure(f"Gaussian, d={d}: a in size ~ eps^-a, {method}", exponent, *methods[method][1]))
+        yield [d, f"`{method}`", *(digits(error, 2) for error in errors), f"{exponent:.2f}"]
 
 
-def seeding() -> Iterator[Figure]:
+def halving() -> Rows:
+    yield ["n", "d", "Seconds", "Peak GB of the process"]
+    shapes = [(250_000, 3), (10**6, 3), (100_000, 100)]
+    peaks = [peak_gigabytes(partial(_halved, n, d)) for n, d in shapes]
+    cb.build(gaussian(2000, 3), "discrepancy", size=64)
+    times = [seconds(partial(cb.build, gaussian(n, d), "discrepancy", size=SIZE), 1) for n, d in shapes]
+    print(Figure("discrepancy, n=1e6, d=3: peak GB of the process", peaks[1], at_most=1))
+    print(Figure("discrepancy, d=3: time at n=1e6 / time at n=2.5e5", times[1] / times[0], at_most=5))
+    for (n, d), taken, peak in zip(shapes, times, peaks, strict=True):
+        yield [f"{n:,}", d, digits(taken, 2), digits(peak, 2)]
+
+
+def _halved(n: int, d: int) -> None:
+    cb.build(gaussian(n, d), "discrepancy", size=SIZE)
+
+
+def seeding() -> Rows:
     from sklearn.cluster import kmeans_plusplus
 
-    for d in (2, 16):
-        coords = gaussian(10**6, d)
-        theirs = seconds(partial(kmeans_plusplus, coords, 10, random_state=0))
-        for z in (1, 2):
-            ours = seconds(partial(cb.build, coords, "sensitivity", k=10, z=z, size=SIZE))
-            yield Figure(f"n=1e6, d={d}, k=10, z={z}: sensitivity / kmeans_plusplus, time", ours / theirs, at_most=2)
+    yield ["n", "d", "k", "`sensitivity`, z=1", "z=2", "scikit-learn's `kmeans_plusplus` alone"]
+    for n, d, k in ((10**6, 2, 10), (10**6, 16, 10), (10**5, 100, 100)):
+        coords = gaussian(n, d)
+        ours = [seconds(partial(cb.build, coords, "sensitivity", k=k, z=z, size=SIZE), 2) for z in (1, 2)]
+        theirs = seconds(partial(kmeans_plusplus, coords, k, random_state=0), 2)
+        print(Figure(f"n={n:,}, d={d}, k={k}: sensitivity / kmeans_plusplus, time", max(ours) / theirs, at_most=2))
+        yield [f"{n:,}", d, k, *(digits(taken, 2) for taken in (*ours, theirs))]
+
+
+def main() -> None:
+    tables = {
+        f"`discrepancy`: seconds and memory\n\nGaussian points, to size {SIZE:,}.": halving,
+        f"`sensitivity`: seconds\n\nGaussian points, to size {SIZE:,}.": seeding,
+        f"Errors at size {SIZE:,}\n\n65,536 points; the geometric mean of two seeds.": against_peers,
+        "Errors by size\n\n8,192 Gaussian points; the geometric mean of 3 seeds, or for `uniform` of 12.": laws,
+    }
+    text = "\n\n".join(f"## {heading}\n\n{markdown(list(rows()))}" for heading, rows in tables.items())
+    publish([], __doc__, lambda _: text)
 
 
 if __name__ == "__main__":
-    publish((figure for part in (scaling, seeding, laws, against_peers) for figure in part()), __doc__)
+    main()

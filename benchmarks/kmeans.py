@@ -12,6 +12,7 @@ error counts. It was tuned on letter, optdigits and smaller forms of one_hot_blo
 import time
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 
 import corebound as cb
-from benchmarks.common import Figure, markdown, publish
+from benchmarks.common import Figure, digits, markdown, on_all_cores, publish
 from benchmarks.published import HABITS, PUBLISHED, SAMPLE, SIZE, K, sample_of
 from benchmarks.rivals import agreement
 from corebound.checks import Floats
@@ -98,10 +99,13 @@ def timings() -> Iterator[tuple[tuple[str, str], float]]:
 
 
 def measured() -> Results:
+    cases = list(product(USUAL, METHODS))
+    trials = iter(on_all_cores(trial, [(*case, seed) for case in cases for seed in SEEDS]))
+    ratios = np.reshape(on_all_cores(habit, product(HABITS, SEEDS)), (len(HABITS), len(SEEDS), 2))
     return Results(
-        {(name, method): [trial(name, method, seed) for seed in SEEDS] for name in USUAL for method in METHODS},
-        {method: np.array([habit(method, seed) for seed in SEEDS]) for method in HABITS},
-        list(agreement.agreements()),
+        {case: list(islice(trials, len(SEEDS))) for case in cases},
+        dict(zip(HABITS, ratios, strict=True)),
+        agreement.agreements(),
         dict(timings()),
     )
 
@@ -213,14 +217,15 @@ def sections(results: Results, page: Path) -> Iterator[str]:
     yield from (table(habits(results)), "## Against the packages bico and coresets")
     yield f"Means over {len(agreement.SEEDS)} seeds. Points are distinct ones; errors are by `gradient`, `effort=0.3`."
     yield from (table(packages(results)), "## CPU seconds to build", "One run, with one seed.")
-    rows = [[shown(method), *(f"{results.seconds[name, method]:.3f}" for name in USUAL)] for method in METHODS]
+    rows = [[shown(method), *(digits(results.seconds[name, method], 2) for name in USUAL)] for method in METHODS]
     yield markdown([["Method", *USUAL], *rows])
 
 
-def report(results: Results) -> None:
+def main() -> None:
+    results = measured()
     print(*figures(results), sep="\n")
     publish([], __doc__, lambda page: "\n\n".join(sections(results, page)))
 
 
 if __name__ == "__main__":
-    report(measured())
+    main()

@@ -15,8 +15,8 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 
 import corebound as cb
-from benchmarks.common import Figure, markdown, publish, reference_sets
-from benchmarks.rivals import Entry, run_peers
+from benchmarks.common import Figure, digits, markdown, on_all_cores, publish, reference_sets
+from benchmarks.rivals import Entry, peer_summaries, run_peers
 from corebound.checks import Floats
 from corebound.harness.outputs.wording import cell
 
@@ -62,14 +62,18 @@ def built(coords: Floats, method: str, size: int) -> Entry:
     return Entry(method, size, 0, summary, time.process_time() - started)
 
 
-def errors(name: str, coords: Floats) -> Iterator[Row]:
+def errors(name: str, coords: Floats) -> list[Row]:
     """Every summary meets `gradient` with a seed that no fit has seen. Ours of the headline size are also proved."""
     points = cb.Points(coords)
     ours = [built(coords, OURS, size) for size in SEEDS] + [built(coords, SUBSET, HEADLINE)]
-    for entry in run_peers(coords, JOBS) + ours:
-        proving = entry.method in (OURS, SUBSET) and entry.size == HEADLINE
-        proof = cb.certify(points, entry.summary, adversary="auto" if proving else "gradient", seed=1, time_limit=600)
-        yield Row(name, entry.method, entry.size, entry.seed, entry.summary.n, proof.lower, proof.upper)
+    summaries = dict(zip(JOBS, peer_summaries(coords, JOBS), strict=True))
+    summaries |= {(entry.method, entry.size, entry.seed): entry.summary for entry in ours}
+    rows = []
+    for (method, size, seed), summary in summaries.items():
+        proving = method in (OURS, SUBSET) and size == HEADLINE
+        proof = cb.certify(points, summary, adversary="auto" if proving else "gradient", seed=1, time_limit=600)
+        rows.append(Row(name, method, size, seed, summary.n, proof.lower, proof.upper))
+    return rows
 
 
 def timings() -> Seconds:
@@ -156,14 +160,16 @@ def sections(table: list[Row], seconds: Seconds, page: Path) -> Iterator[str]:
     yield "The ratio is the best peer's error over ours. At sizes 64 and 1,024 ours too is the worst that was found."
     yield from (markdown(by_size), f"[{page.stem}.csv]({page.stem}.csv) has the error of every seed.", "## CPU seconds")
     yield f"One run with seed 0, at size {HEADLINE}, on two of the sets. The best of five seeds costs a peer more."
-    rows = [[method, *(f"{taken[method]:.3f}" for taken in seconds.values())] for method in (*PEERS, OURS, SUBSET)]
+    rows = [[method, *(digits(taken[method], 2) for taken in seconds.values())] for method in (*PEERS, OURS, SUBSET)]
     yield markdown([["Method", *seconds], *rows])
 
 
-def report(table: list[Row], seconds: Seconds) -> None:
+def main() -> None:
+    seconds = timings()  # This also installs the peers, before the workers need them.
+    table = [row for rows in on_all_cores(errors, point_sets().items()) for row in rows]
     print(*figures(table, seconds), sep="\n")
     publish([], __doc__, lambda page: "\n\n".join(sections(table, seconds, page)))
 
 
 if __name__ == "__main__":
-    report([row for name, coords in point_sets().items() for row in errors(name, coords)], timings())
+    main()

@@ -1,15 +1,17 @@
-"""Regenerates results/: `python -m benchmarks.results [PAGE ...]`. All pages take about an hour on two cores."""
+"""Regenerates results/: `python -m benchmarks.results [PAGE ...]`. All pages take about 35 minutes on two cores."""
 
 import math
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
 
-from benchmarks.common import machine, markdown
+from benchmarks.common import machine, markdown, seconds
 from corebound.harness.outputs.findings import findings
 from corebound.harness.outputs.fits import fit
 from corebound.harness.outputs.looks import raised
@@ -32,13 +34,16 @@ BENCHMARKS = (
 def experiment(name: str) -> None:
     """A page with the experiment's findings and plots, and the sizes, errors and seconds of each curve."""
     with tempfile.TemporaryDirectory() as scratch:
-        run("corebound", "run", f"experiment={name}", f"output={scratch}", "tracking=false")
+        taken = seconds(
+            partial(run, "corebound", "run", f"experiment={name}", f"output={scratch}", "tracking=false"), 1
+        )
         (plan,) = stored_plans(Path(scratch))
         every = panels(load_series(plan, Path(scratch)))
         method = (
             "[The report](../docs/report.md) explains plots and verdicts. Seconds are medians, taken within the sweep."
         )
-        parts = [f"# {plan.title}", plan.about, f"`corebound run experiment={name}`, on {machine()}. {method}"]
+        command = f"`corebound run experiment={name}` took {taken:.0f} s on {machine()}."
+        parts = [f"# {plan.title}", plan.about, f"{command} {method}"]
         for finding in findings(every):
             measured = [f"- `{one.name}`, in {one.law}: {one.sentence}" for one in finding.results]
             points = "\n".join(measured + [f"- {remark}" for remark in [*finding.remarks, finding.proof]])
@@ -86,8 +91,15 @@ if __name__ == "__main__":
     pages = sys.argv[1:] or EXPERIMENTS + BENCHMARKS
     if unknown := set(pages) - {*EXPERIMENTS, *BENCHMARKS}:
         sys.exit(f"no page is named {min(unknown)}; choose from {', '.join(EXPERIMENTS + BENCHMARKS)}")
+    failed = []
     for page in pages:
-        if page in EXPERIMENTS:
-            experiment(page)
-        else:
-            run(f"benchmarks.{page}", str(RESULTS / f"{page}.md"))
+        started = time.perf_counter()
+        try:
+            if page in EXPERIMENTS:
+                experiment(page)
+            else:
+                run(f"benchmarks.{page}", str(RESULTS / f"{page}.md"))
+        except subprocess.CalledProcessError:
+            failed.append(page)
+        print(f"== {page}: {time.perf_counter() - started:.0f} s", flush=True)
+    sys.exit(f"these pages failed, and are as they were: {' '.join(failed)}" if failed else 0)

@@ -1,8 +1,10 @@
 """Runs other packages' constructions in an environment of their own, which is made on first use.
 
-The environment lives in the user's cache folder, or in the folder that COREBOUND_PEERS names.
+The environment lives in the user's cache folder, or in the folder that COREBOUND_PEERS names. Their summaries are kept
+there too, under the hash of all that they follow from.
 """
 
+import hashlib
 import json
 import os
 import subprocess
@@ -16,7 +18,10 @@ import numpy as np
 import platformdirs
 
 from corebound.checks import Floats
+from corebound.files.saving import replacing
 from corebound.points import Points
+
+Job = tuple[str, int, int]  # A peer, a size and a seed.
 
 _HERE = Path(__file__).parent
 _ONE_THREAD = {
@@ -49,8 +54,29 @@ def environment() -> Path:
     return python
 
 
-def run_peers(coords: Floats, jobs: Sequence[tuple[str, int, int]], k: int = 1) -> list[Entry]:
-    """A summary of unweighted points for each (peer, size, seed). `PEERS` in worker.py has the names."""
+def peer_summaries(coords: Floats, jobs: Sequence[Job], k: int = 1) -> list[Points]:
+    """The summaries of `run_peers`. Only those are made that are not kept from the same versions, script and data."""
+    folder = environment().parents[1] / "summaries" / _digest(coords, k)
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = {job: folder / "{} {} {}.npy".format(*job) for job in jobs}
+    missing = [job for job in jobs if not paths[job].exists()]
+    for job, entry in zip(missing, run_peers(coords, missing, k) if missing else [], strict=True):
+        with replacing(paths[job]) as file:
+            np.save(file, np.column_stack([entry.summary.coords, entry.summary.weights]))
+    return [_weighted(np.load(paths[job])) for job in jobs]
+
+
+def _digest(coords: Floats, k: int) -> str:
+    sources = b"".join((_HERE / name).read_bytes() for name in ("requirements.txt", "worker.py"))
+    return hashlib.sha256(sources + repr((coords.shape, k)).encode() + coords.tobytes()).hexdigest()[:20]
+
+
+def _weighted(table: Floats) -> Points:
+    return Points(table[:, :-1], table[:, -1])
+
+
+def run_peers(coords: Floats, jobs: Sequence[Job], k: int = 1) -> list[Entry]:
+    """A fresh, timed summary of unweighted points for each job. `PEERS` in worker.py has the names."""
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "points.npy"), Path(folder, "summaries.npz")
         np.save(source, coords)
@@ -59,6 +85,5 @@ def run_peers(coords: Floats, jobs: Sequence[tuple[str, int, int]], k: int = 1) 
         with np.load(target) as results:
             tables, seconds = [results[f"arr_{index}"] for index in range(len(jobs))], results["seconds"]
     return [
-        Entry(*job, Points(table[:, :-1], table[:, -1]), float(taken))
-        for job, table, taken in zip(jobs, tables, seconds, strict=True)
+        Entry(*job, _weighted(table), float(taken)) for job, table, taken in zip(jobs, tables, seconds, strict=True)
     ]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 import corebound as cb
-from benchmarks.common import Figure
-from benchmarks.rivals import run_peers
+from benchmarks.common import Figure, on_all_cores
+from benchmarks.rivals import environment, peer_summaries
 from corebound.algorithms.lightweight import chances
 from corebound.harness.instances import INSTANCES
 from corebound.solvers.local_search import assign
@@ -29,16 +29,18 @@ class Agreement(NamedTuple):
     weight_gap: float | None  # The greatest relative difference between their weight of a draw and ours.
 
 
-def agreements() -> Iterator[Agreement]:
-    for name in ("letter", "optdigits"):
-        points = INSTANCES.create(name).make(0)
-        entries = run_peers(points.coords, [(peer, SIZE, seed) for peer in PACKAGES.values() for seed in SEEDS], K)
-        for method, peer in PACKAGES.items():
-            theirs = [entry.summary for entry in entries if entry.method == peer]
-            ours = [cb.build(points, method, k=K, z=2, size=SIZE, seed=seed) for seed in SEEDS]
-            (size, error), (their_size, their_error) = _means(points, ours), _means(points, theirs)
-            gap = max(_weight_gap(points, summary) for summary in theirs) if method == "lightweight" else None
-            yield Agreement(name, method, (size, their_size), (error, their_error), gap)
+def agreements() -> list[Agreement]:
+    environment()  # Installed once, before the workers need it.
+    return on_all_cores(_agreement, [(name, method) for name in ("letter", "optdigits") for method in PACKAGES])
+
+
+def _agreement(name: str, method: str) -> Agreement:
+    points = INSTANCES.create(name).make(0)
+    theirs = peer_summaries(points.coords, [(PACKAGES[method], SIZE, seed) for seed in SEEDS], K)
+    ours = [cb.build(points, method, k=K, z=2, size=SIZE, seed=seed) for seed in SEEDS]
+    (size, error), (their_size, their_error) = _means(points, ours), _means(points, theirs)
+    gap = max(_weight_gap(points, summary) for summary in theirs) if method == "lightweight" else None
+    return Agreement(name, method, (size, their_size), (error, their_error), gap)
 
 
 def _means(points: cb.Points, summaries: list[cb.Points]) -> tuple[float, float]:
@@ -59,4 +61,4 @@ def figures(found: list[Agreement]) -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    print(*figures(list(agreements())), sep="\n")
+    print(*figures(agreements()), sep="\n")
