@@ -21,6 +21,7 @@ import numpy as np
 import corebound as cb
 from benchmarks.common import Figure, digits, markdown, publish, seconds
 from corebound.checks import Floats
+from corebound.harness.outputs.rounding import rounded
 from corebound.numerics import clock
 from corebound.problem import Problem
 from corebound.registry import ADVERSARIES, CONSTRUCTIONS, Registry
@@ -58,7 +59,8 @@ def certified(name: str, d: int, k: int, z: int, n: int, size: int, limit: float
     arrays = awkward(n, d)
     summary, started = cb.build(cb.Points(*arrays), "sensitivity", k, z, size), clock.now()
     proof = cb.certify(cb.Points(*arrays), summary, k, z, name, time_limit=limit)
-    interval = f"{proof.lower:.3g} to {proof.upper:.3g}" if proof.upper < math.inf else f"at least {proof.lower:.3g}"
+    lower = rounded(proof.lower, "down", 3)
+    interval = f"{lower} to {rounded(proof.upper, 'up', 3)}" if proof.upper < math.inf else f"at least {lower}"
     return digits(clock.now() - started, 2) + "\\*" * (proof.stopped == "time_limit"), interval
 
 
