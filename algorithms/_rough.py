@@ -10,7 +10,8 @@ from corebound.checks import Floats, Ints
 from corebound.numerics import clock
 from corebound.points import Points
 from corebound.size_search import Job
-from corebound.solvers.local_search import Seeding, seedings
+from corebound.solvers.local_search import seedings
+from corebound.solvers.stand_in import Seeding
 
 
 @dataclass(frozen=True)

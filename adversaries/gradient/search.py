@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from corebound.adversaries._error_surface import Errors, far_query
-from corebound.adversaries.gradient.proxy import stand_in
 from corebound.adversaries.gradient.starts import Starts
 from corebound.certificate import Budget
 from corebound.checks import Floats
@@ -14,10 +13,13 @@ from corebound.numerics.batch_costs import Frame, Landscape
 from corebound.numerics.products import RoughLandscape
 from corebound.points import Points
 from corebound.problem import Problem
+from corebound.solvers import stand_in
 from corebound.solvers.ascent import Ascents, leaders
+from corebound.solvers.local_search import seed_centres
 
 # Differences of coordinates in a round, about a tenth of a second, and in all rounds.
 _ROUND_WORK, _SEARCH_WORK = 1e9, 8e9
+_CELL_WORK = 2e9  # Of finding the cells of a stand-in.
 _TRUST = 0.05  # A stand-in that is off by more than this share of the error gives way to a larger one.
 _ELITE = 8
 _BLURS = 0.3, 0.01  # The first and the last. With more, the centres fall together.
@@ -45,7 +47,7 @@ class Search:
         setting = summary, z, self.frame, self.budget.deadline
         size = min(max(32 * summary.n, 256 * k, 4096), 2**17)
         for attempt in (size, 8 * size):
-            proxy = stand_in(points, attempt, z, self.frame, self.rng, self.budget.deadline)
+            proxy = self._stand_in(attempt)
             self.exact, self.rough = Errors(Landscape, proxy, *setting), Errors(RoughLandscape, proxy, *setting)
             self.starts = Starts(proxy, summary, z, self.frame, self.rng)
             enough = (self.budget.eps or np.inf) * (1.001 if proxy is points else 1.5)
@@ -56,6 +58,17 @@ class Search:
             trusted = self._polish(errors) <= _TRUST * self.heights[0]
             if trusted or self.heights[0] > enough or 100 * errors.work(k) > self.effort * _SEARCH_WORK:
                 break
+
+    def _stand_in(self, size: int) -> Points:
+        """About `size` points: far fewer than the input's, and far more accurate than the summary."""
+        points, z = self.problem.points, self.problem.z
+        if points.n <= 2 * size:
+            return points
+        if not points.exceeds(size):
+            return points.distinct()
+        cells = int(np.clip(_CELL_WORK / (points.n * (points.d + 2)), 16, size // 32))
+        seeding = seed_centres(points, cells, z, self.rng, self.budget.deadline)
+        return stand_in.matched(points, seeding, stand_in.sample(points, seeding, z, size, self.rng), self.frame)
 
     def _explore(self, enough: float) -> None:
         """A fresh round of each kind. Then more of those that kept up, until they idle or their work is spent."""

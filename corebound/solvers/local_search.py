@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,17 +13,11 @@ from corebound.numerics.jit import kernel
 from corebound.numerics.scaling import scale_below
 from corebound.numerics.threads import in_chunks
 from corebound.points import Points
+from corebound.solvers import stand_in
+from corebound.solvers.stand_in import Seeding
 
 _STEPS = 500
 _STEP_WORK = 1e7  # Queries descend side by side until one step of them all takes this much.
-
-
-class Seeding(NamedTuple):
-    """The rows drawn as centres, and for each point the index into `rows` of its nearest one and the distance to it."""
-
-    rows: Ints
-    labels: Ints
-    distances: Floats
 
 
 def assign(coords: Floats, centres: Floats, deadline: float = math.inf) -> tuple[Ints, Floats]:
@@ -114,7 +107,7 @@ def solve_space(
     if quick:
         return frame.outward(_descend(full, centres[None], 1e-3)[0])
     if k > 1:
-        sample = _sample(points, seeding, z, max(20_000, 200 * k), rng)
+        sample = stand_in.sample(points, seeding, z, max(20_000, 200 * k), rng)
         centres = _explore(Points(frame.inward(sample.coords), sample.weights), centres, z, rng, deadline)
     tolerance = 1e-14 if k == 1 else min(1e-12 * points.n, 1e-5)
     centres = frame.outward(_descend(full, centres[None], tolerance)[0])
@@ -127,22 +120,12 @@ def rough_centres(
     """Centres a few steps from `start` or from a good one, and about their cost. Lengths must be of order 1."""
     if start is None:
         rng = np.random.default_rng(0)
-        sample = _sample(points, seed_centres(points, k, z, rng, deadline), z, max(1500, 20 * k), rng)
+        sample = stand_in.sample(points, seed_centres(points, k, z, rng, deadline), z, max(1500, 20 * k), rng)
         landscape = Landscape(sample.coords, sample.weights, z, deadline)
         tries = int(np.clip(_STEP_WORK / 10 / landscape.work(k), 1, 10))
         rows = [np.resize(seed_centres(sample, k, z, rng, deadline).rows, k) for _ in range(tries)]
         start = _descend(landscape, sample.coords[rows], 3e-3)[0]
     return _descend(Landscape(points.coords, points.weights, z, deadline), np.array([start]), 3e-3)
-
-
-def _sample(points: Points, seeding: Seeding, z: float, size: int, rng: np.random.Generator) -> Points:
-    """About `size` rows of total weight near 1, with far points and small clusters more likely to be among them."""
-    shares = np.maximum(points.weights / points.total, 1e-300)
-    costs = shares * (seeding.distances / (seeding.distances.max() or 1)) ** z + 1e-300
-    balanced = shares / np.bincount(seeding.labels, shares)[seeding.labels] / len(seeding.rows)
-    chances = np.minimum(size / 2 * (costs / costs.sum() + balanced), 1) if points.n > size else np.ones(points.n)
-    rows = np.flatnonzero(rng.random(points.n) < chances)
-    return points.take(rows, shares[rows] / chances[rows])
 
 
 def _explore(points: Points, centres: Floats, z: float, rng: np.random.Generator, deadline: float) -> Floats:
