@@ -26,7 +26,7 @@ MAX_MAGNITUDE = 1e306  # Leaves room for differences and reflections of coordina
 def whole(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
     """`value` as an int in [least, most]."""
     number: Any = value
-    is_whole = isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer())
+    is_whole = isinstance(value, (int, Integral)) or (isinstance(value, Real) and float(value).is_integer())
     if isinstance(value, bool) or not is_whole or not least <= number <= most:
         span = f"of at least {least}" if math.isinf(most) else f"from {least} to {most:,}"
         raise InputError(f"{name} must be a whole number {span}, not {value!r}")
@@ -37,7 +37,7 @@ def real(name: str, value: object, least: float, most: float = math.inf, *, stri
     """`value` as a float in [least, most], or strictly between them."""
     number = math.nan
     with suppress(OverflowError):
-        number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else number
+        number = float(value) if isinstance(value, (float, int, Real)) and not isinstance(value, bool) else number
     if not (least < number < most if strict else least <= number <= most):
         span = f"above {least:g}" if strict else f"of at least {least:g}"
         if math.isfinite(most):
@@ -80,7 +80,7 @@ def finite_range(name: str, array: Floats, columns: Sequence[str] | None = None)
         wide, rest = array[: len(array) // 256 * 256].reshape(-1, 256 * d), array[-256:]
         extremes = np.concatenate([wide.min(axis=0).reshape(-1, d), wide.max(axis=0).reshape(-1, d), rest])
     low, high = extremes.min(axis=0), extremes.max(axis=0)
-    if not (low.min() >= -MAX_MAGNITUDE and high.max() <= MAX_MAGNITUDE):
+    if not all(abs(end) <= MAX_MAGNITUDE for end in low.tolist() + high.tolist()):
         row, column = np.argwhere(~(np.abs(array) <= MAX_MAGNITUDE))[0]
         value = array[row, column]
         kind = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"a value beyond ±{MAX_MAGNITUDE:g}"

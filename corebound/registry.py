@@ -50,6 +50,9 @@ class Registry(Generic[M]):
 
     def create(self, name: str, **options: Any) -> M:
         """The method with this name and these settings."""
+        return self._made(name, options) if options or not isinstance(name, str) else _default(self, name)
+
+    def _made(self, name: str, options: dict[str, Any]) -> M:
         method: Any = self.find(name)
         known = self.options(name)
         if unknown := sorted(options.keys() - set(known)):
@@ -65,7 +68,7 @@ class Registry(Generic[M]):
 
 @cache
 def _default(registry: Registry[M], name: str) -> M:
-    return registry.create(name)
+    return registry._made(name, {})
 
 
 CONSTRUCTIONS: Registry[Construction] = Registry("construction", "corebound.algorithms", Construction)
