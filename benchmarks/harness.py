@@ -37,7 +37,7 @@ def bare() -> None:
 def files(folder: str) -> Iterator[list[object]]:
     yield ["Rows", "d", "k", "Size", "`build`", "`certify`"]
     data, summary = f"{folder}/data.csv", f"{folder}/summary.csv"
-    for n, d, k, size in ((1000, 1, 1, 32), (1000, 1, 3, 32), (1000, 2, 1, 32), (10**6, 1, 3, 256), (10**6, 2, 1, 256)):
+    for n, d, k, size in ((1000, 1, 1, 32), (1000, 1, 3, 32), (1000, 2, 1, 32), (10**6, 2, 1, 256)):
         cb.save(points := INSTANCES.create("gaussian", n=n, d=d).make(0), data)
         if n == 1000:
             cb.certify(points, cb.build(points, k=k, size=size))  # Compiles.

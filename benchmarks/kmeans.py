@@ -70,7 +70,18 @@ def ratio(name: str, summary: cb.Points, adversary: str, seed: int, part: bool =
     points = point_set(name)
     searched = balanced_part() if part else points
     witness = cb.certify(searched, summary, K, 2, adversary, seed=seed, time_limit=600, **options).witness
-    return cb.cost(summary, witness, 2) / cb.cost(points, witness, 2)
+    return _cost(summary, witness) / _cost(points, witness)
+
+
+def _cost(points: cb.Points, centres: Floats) -> float:
+    """By one matrix product. `cb.cost` gives more digits, which on the million points would take a tenth of the run."""
+    shifted = (centres**2).sum(axis=1)[:, None] - 2 * centres @ points.coords.T
+    return float(points.weights @ (shifted.min(axis=0) + points.derived(_squared_norms)))
+
+
+def _squared_norms(points: cb.Points) -> Floats:
+    norms: Floats = np.einsum("ij,ij->i", points.coords, points.coords)
+    return norms
 
 
 def trial(name: str, method: str, seed: int) -> Trial:
