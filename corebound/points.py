@@ -4,9 +4,10 @@ import copy
 import math
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from corebound import checks, inputs
 from corebound.checks import Floats, Ints
@@ -94,7 +95,8 @@ class Points:
         return {**self.__dict__, "_derived": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({name: _frozen(value) for name, value in state.items()})
+        vars(self).update(state)
+        vars(self).update({name: _frozen(value) for name, value in state.items() if isinstance(value, np.ndarray)})
         vars(self)["box"] = tuple(map(_frozen, self.box))
 
     def derived(self, make: Callable[..., T], *args: Hashable) -> T:
@@ -147,6 +149,8 @@ class Points:
         if self.n <= count:
             return False
         sample = 2 * count + 8
+        if sample <= 64 and len(set(self.coords[:sample, 0].tolist())) > count:
+            return True
         while sample < self.n:
             rows = self.coords[:: self.n // sample]
             if any(len(group_rows(rows[:, :width])[1]) > count for width in sorted({1, self.d})):
@@ -184,12 +188,10 @@ def _weighted(weights: Any, n: int) -> dict[str, Any]:
     return {"weights": array.reshape(-1), "weight_range": (float(low), float(high))}
 
 
-def _frozen(value: T) -> T:
-    """An array as a view of a read-only one, which numpy refuses to make writeable again. Anything else as it is."""
-    if not isinstance(value, np.ndarray):
-        return value
-    value.flags.writeable = False
-    return cast(T, value.view())
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """A view of the array made read-only, which numpy refuses to make writeable again."""
+    array.setflags(write=False)
+    return array.view()
 
 
 def _support(points: Points) -> Points | None:

@@ -24,6 +24,9 @@ class _Line:
 def progress(verb: str) -> Iterator[Callable[[str], None]]:
     """A callback for the current stage. The line shows the time even if that is never called."""
     line = _Line(verb)
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield line.report
+        return
 
     def show() -> None:
         from rich.console import Console
@@ -32,14 +35,12 @@ def progress(verb: str) -> Iterator[Callable[[str], None]]:
 
     with ExitStack() as stack:
         timer = threading.Timer(_QUIET_SECONDS, show)
-        if sys.stderr is not None and sys.stderr.isatty():
-            timer.start()
+        timer.start()
         try:
             yield line.report
         finally:
             timer.cancel()
-            if timer.ident is not None:
-                timer.join()
+            timer.join()
 
 
 @contextmanager
