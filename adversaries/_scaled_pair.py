@@ -48,11 +48,11 @@ class Scene:
     """An input and a summary in one frame, with the input's mean as `origin`.
 
     Nothing is evaluated farther than a few times `horizon` from the origin. Unless the summary is within it and of
-    moderate weight, the scene is not `tame`, and proves nothing.
+    moderate weight, the scene is not `tame`, and proves nothing. Past the deadline, long work raises `TimeoutError`.
     """
 
-    def __init__(self, problem: Problem, summary: Points) -> None:
-        self.problem, self.frame = problem, ExactUnits.of(problem.points, summary)
+    def __init__(self, problem: Problem, summary: Points, deadline: float = math.inf) -> None:
+        self.problem, self.frame, self.deadline = problem, ExactUnits.of(problem.points, summary), deadline
         self.input, self.summary = problem.points.derived(Cloud, self.frame), Cloud(summary, self.frame)
         self.origin = self.input.mean
         self.horizon = 2.0 ** min(60, 500 / problem.z) / (16 * math.sqrt(problem.d))
@@ -66,7 +66,7 @@ class Scene:
     @cached_property
     def partners(self) -> tuple[Ints, Floats]:
         """The summary point nearest to each input point, and how far it is."""
-        partners = assign(self.input.axes.T, self.summary.axes.T)[0]
+        partners = assign(self.input.axes.T, self.summary.axes.T, self.deadline)[0]
         return partners, _lengths(self.input.axes - self.summary.axes[:, partners])
 
     def distant_queries(self) -> Floats:

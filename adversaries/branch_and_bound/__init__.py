@@ -4,6 +4,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from corebound import checks
+from corebound.adversaries._far_field import FarField
 from corebound.adversaries._scaled_pair import Scene
 from corebound.adversaries.branch_and_bound.taylor.search import HalvingSearch
 from corebound.adversaries.branch_and_bound.two_centres.search import PairSearch
@@ -13,8 +14,10 @@ from corebound.methods import Adversary, Turn
 from corebound.numerics.threads import thread_count
 from corebound.points import Points
 from corebound.problem import Problem
+from corebound.solvers.floor import radius_floor
 
-_MOST_COORDINATES = 4096
+_CLOSING, _MOST_COORDINATES = 4, 4096  # Values of k * d.
+_POINTS_IN_A_SECOND = 2e5  # With less time than this allows, boxes may not get under 1.
 
 
 @dataclass(frozen=True)
@@ -37,18 +40,23 @@ class BranchAndBound(Adversary):
         return f"needs k*d<={_MOST_COORDINATES}, not {coordinates}" if coordinates > _MOST_COORDINATES else None
 
     def turn(self, problem: Problem) -> Turn | None:
-        if problem.k * problem.d <= 4:
+        if problem.k * problem.d <= _CLOSING:
             return Turn(3, 0.9)  # Cut short, it may be looser than the closed forms.
         # Boxes still close here, slowly. With more coordinates, minutes of them rarely match the closed forms.
         return Turn(40) if (problem.k, problem.d) == (1, 5) and problem.z != 2 else None
 
     def attack(self, problem: Problem, summary: Points, budget: Budget) -> Finding:
-        scene = Scene(problem, summary)
+        scene = Scene(problem, summary, budget.deadline)
         if not scene.tame:
             return Finding(problem.points.coords[:1])
+        if problem.k * problem.d > _CLOSING or budget.remaining * _POINTS_IN_A_SECOND < problem.points.n:
+            radius_floor(problem, budget.share(1 / 3).deadline)  # Open boxes fall back on it, when no time is left.
         threads = int(self.threads or thread_count())
-        with ThreadPoolExecutor(threads) as pool:
-            return self.search(scene, summary, budget, pool, threads)
+        try:
+            with ThreadPoolExecutor(threads) as pool:
+                return self.search(scene, summary, budget, pool, threads)
+        except TimeoutError:
+            return Finding(summary.coords[:1], FarField(scene, paired=False).anywhere(budget.deadline), "time_limit")
 
     def search(self, scene: Scene, summary: Points, budget: Budget, pool: Executor, threads: int) -> Finding:
         problem = scene.problem

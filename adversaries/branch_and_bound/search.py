@@ -79,11 +79,8 @@ class BoxSearch(ABC):
 
     def finding(self, upper: float, stopped: Stop) -> Finding:
         loose = upper >= 1 and stopped not in ("gap", "decided")
-        return Finding(
-            self.scene.frame.outward(self.witness),
-            min(upper, self.far.anywhere(self.budget.deadline)) if loose else upper,
-            stopped,
-        )
+        upper = min(upper, self.far.anywhere(self.budget.deadline)) if loose else upper
+        return Finding(self.scene.frame.outward(self.witness), upper, stopped)
 
     def _seed(self) -> None:
         """Try distant queries, and centres on the summary's points, where the error has its cusps."""
@@ -93,13 +90,15 @@ class BoxSearch(ABC):
         distant = np.repeat(self.scene.distant_queries()[:, None], k, axis=1)
         self._try(distant, 1e-12)
         queries, hints = places[picks], np.zeros((count, HINTS))
-        for rows, found in self.spread(lambda rows: probe(self.bounder, queries[rows], 3e-4), count):
+        for rows, found in self.spread(
+            lambda rows: probe(self.bounder, queries[rows], 3e-4, self.budget.deadline), count
+        ):
             hints[rows] = found
         self.improve(queries, hints, 4 * _PROBES)
         self.task_size = 1
 
     def _try(self, queries: Floats, accuracy: float) -> None:
-        self._record(queries, probe(self.bounder, queries, accuracy))
+        self._record(queries, probe(self.bounder, queries, accuracy, self.budget.deadline))
 
     def _record(self, queries: Floats, hints: Floats) -> None:
         best = np.argmax(hints[:, LOWER])
@@ -120,7 +119,7 @@ class BoxSearch(ABC):
         estimates, gap = np.abs(hints[:, ESTIMATE]), min(self.budget.gap, 0.1)
         rows = _top(estimates, count)
         rows = rows[estimates[rows] > self.lower * (1 + gap / 16)]
-        if len(rows):
+        if len(rows) and self.budget.remaining > 0:
             self._try(queries[rows], gap / 16 * min(float(estimates[rows].min()), 1.0))
 
     def start(self) -> None:

@@ -6,43 +6,84 @@ from typing import NamedTuple
 import numpy as np
 
 from corebound import checks
+from corebound.adversaries._scaled_pair import Scene
 from corebound.adversaries.branch_and_bound.taylor.series import BLOCK, add_moments, series
 from corebound.checks import Floats, Ints
-from corebound.numerics.jit import kernel
-from corebound.numerics.rounding import relative
+from corebound.numerics import clock
+from corebound.numerics.jit import inlined, kernel
+from corebound.numerics.rounding import TINY, relative
+from corebound.numerics.threads import in_chunks
+from corebound.points import Points
 
+START, STOP, CHILD, NEXT = range(4)
 _SMALLEST = 2.0**-110  # No radius is less, and no node this narrow is split.
 _WORK = 20_000_000  # Numbers that one kernel call reads before it returns to Python.
+
+Radii = tuple[float, float, float, float]
 
 
 class MomentTree(NamedTuple):
     """Sources are the n points and then the nodes, the root first. All but `sources` are indexed by node."""
 
     sources: Floats  # The centre, then the weight.
-    children: Ints  # A range of sources: two nodes, or a leaf's points.
+    spans: Ints  # A range of points, the first of two children or 0, and the node that follows all below it or -1.
     radii: Floats  # From the centre: the farthest point, the mean of power order + 1, that of power 2, the centroid.
     moments: Floats  # About the centre.
 
 
-def grow(axes: Floats, weights: Floats, order: int) -> MomentTree:
+Forest = tuple[MomentTree, MomentTree, MomentTree]  # The input, the summary's positive weights, and its negative ones.
+
+
+def forest_of(scene: Scene, order: int, leaf: int) -> Forest:
+    """The input's tree is kept with it. Past the scene's deadline, a large one raises `TimeoutError`."""
+    full, summary, known = scene.input, scene.summary, scene.problem.points.derived(_known, scene.frame, order, leaf)
+    if not known:
+        known.append(grow(full.axes, full.weights, order, leaf, scene.deadline))
+    plus, minus = (
+        grow(summary.axes[:, rows], np.abs(summary.weights[rows]), order, leaf, scene.deadline)
+        for rows in (summary.weights > 0, summary.weights < 0)
+    )
+    return known[0], plus, minus
+
+
+def _known(points: Points, *settings: object) -> list[MomentTree]:
+    return []
+
+
+def grow(axes: Floats, weights: Floats, order: int, leaf: int, deadline: float) -> MomentTree:
     """The tree of points given by axis, with moments up to `order`. Nodes are halved across their widest side."""
     d, n = axes.shape
     factors = series(d, 1.0, order).factors
-    checks.fits_memory("the tree over the points", 8 * n * (3 * d + 8))
+    checks.fits_memory("the tree over the points", 8 * n * (3 * d + 10))
     table, spare, places = np.ascontiguousarray(np.vstack([axes, weights])), np.empty(n), np.empty(n, np.int64)
-    spans = np.empty((2 * n, 3), np.int64)  # Each node's range of points, and its first child or 0.
-    spans[0] = 0, n, 0
-    done, nodes = 0, 1
+    spans = np.empty((2 * n, 4), np.int64)
+    spans[:1] = 0, n, 0, -1
+    done, nodes = 0, min(n, 1)
     while done < nodes:
-        done, nodes = _split(table, spans, done, nodes, max(8, n >> 13), spare, places)
-    spans = spans[:nodes]
-    children = np.where(spans[:, 2:] > 0, spans[:, 2:] + [n, n + 2], spans[:, :2])
-    tree = MomentTree(np.empty((n + nodes, d + 1)), children, np.empty((nodes, 4)), np.zeros((nodes, len(factors))))
+        if done and clock.now() > deadline:
+            raise TimeoutError
+        done, nodes = _split(table, spans, done, nodes, max(leaf, n >> 13), spare, places)
+    spans = spans[:nodes].copy()
+    tree = MomentTree(np.empty((n + nodes, d + 1)), spans, np.empty((nodes, 4)), np.zeros((nodes, len(factors))))
     tree.sources[:n] = table.T
-    done = 0
-    while done < nodes:
-        done = _describe(table, spans, done, factors, order, tree)
+    passed = np.cumsum(spans[:, STOP] - spans[:, START])  # The work is shared out by points, and not by nodes.
+
+    def job(part: slice) -> None:
+        first, last = np.searchsorted(passed, (part.start, part.stop), side="right")
+        _describe(table, first, last, factors, order, tree)
+
+    for _ in in_chunks(job, int(passed.max(initial=0)), 2 * len(factors), deadline):
+        pass
     return tree
+
+
+@inlined
+def radii_of(tree: MomentTree, source: int) -> Radii:
+    """A point's are zero."""
+    node = source - (len(tree.sources) - len(tree.spans))
+    if node < 0:
+        return 0.0, 0.0, 0.0, 0.0
+    return tree.radii[node, 0], tree.radii[node, 1], tree.radii[node, 2], tree.radii[node, 3]
 
 
 @kernel
@@ -52,7 +93,7 @@ def _split(
     """Split nodes in turn for a while, and return the next one and their number."""
     work = 0
     while node < nodes and work < _WORK:
-        start, stop = spans[node, 0], spans[node, 1]
+        start, stop = spans[node, START], spans[node, STOP]
         count, widest, width, middle = stop - start, 0, _SMALLEST, np.nan
         for axis in range(len(table) - 1 if count > leaf else 0):
             row = table[axis, start:stop]
@@ -73,22 +114,22 @@ def _split(
                     spare[i] = row[np.uint64(places[i])]
                 for i in range(count):
                     row[i] = spare[i]
-            spans[node, 2] = nodes
-            spans[nodes, 0], spans[nodes, 1], spans[nodes, 2] = start, start + left, 0
-            spans[nodes + 1, 0], spans[nodes + 1, 1], spans[nodes + 1, 2] = start + left, stop, 0
+            spans[node, CHILD] = nodes
+            for column, value in enumerate((start, start + left, 0, nodes + 1)):
+                spans[nodes, column] = value
+            for column, value in enumerate((start + left, stop, 0, spans[node, NEXT])):
+                spans[nodes + 1, column] = value
             nodes += 2
         node, work = node + 1, work + count * len(table)
     return node, nodes
 
 
 @kernel
-def _describe(table: Floats, spans: Ints, node: int, factors: Ints, order: int, tree: MomentTree) -> int:
-    """Fill in nodes in turn for a while, and return the next one."""
+def _describe(table: Floats, first_node: int, last_node: int, factors: Ints, order: int, tree: MomentTree) -> None:
     d, n = len(table) - 1, table.shape[1]
     offsets, monomials, squares = np.empty((d, BLOCK)), np.empty((len(factors), BLOCK)), np.empty(BLOCK)
-    work = 0
-    while node < len(spans) and work < 8 * _WORK:
-        start, stop = spans[node, 0], spans[node, 1]
+    for node in range(first_node, last_node):
+        start, stop = tree.spans[node, START], tree.spans[node, STOP]
         centre, moments, weights = tree.sources[n + node], tree.moments[node], table[d, start:stop]
         for axis in range(d):
             row, weight, pull = table[axis, start:stop], 0.0, 0.0
@@ -116,11 +157,9 @@ def _describe(table: Floats, spans: Ints, node: int, factors: Ints, order: int, 
         centre[d], radius, drift = moments[0], math.sqrt(farthest), 0.0
         for axis in range(d):
             drift += (moments[1 + axis] / moments[0]) ** 2
-        lost = (stop - start) * 2.0**-1070  # To underflow.
+        lost = 16 * (stop - start) * TINY  # To underflow.
         slop = 2.0**-24 + relative(2 * (stop - start))  # A share of the radius that covers the rounding of any average.
         tree.radii[node, 0] = radius * (1 + slop)
         tree.radii[node, 1] = min(((highest + lost) / moments[0]) ** (1 / (order + 1)), radius) + slop * radius
         tree.radii[node, 2] = math.sqrt((second + lost) / moments[0]) + slop * radius
         tree.radii[node, 3] = math.sqrt(drift) + slop * radius
-        node, work = node + 1, work + (stop - start) * len(factors)
-    return node

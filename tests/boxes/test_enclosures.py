@@ -1,5 +1,6 @@
 """The parts of the proof over boxes, each against direct evaluation."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -7,14 +8,19 @@ import pytest
 from awkward import SHAPES, SUMMARIES, awkward_input, awkward_summary, costs, errors
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import binom
 
 import corebound as cb
 from corebound.adversaries._far_field import FarField
 from corebound.adversaries._scaled_pair import Scene
 from corebound.adversaries.branch_and_bound.cover import HINTS, LOWER, SIDE, TOLERANCE, Boxes
+from corebound.adversaries.branch_and_bound.frontier import require_frontier
+from corebound.adversaries.branch_and_bound.taylor.bernstein import control_table
 from corebound.adversaries.branch_and_bound.taylor.bounds import Bounder
-from corebound.adversaries.branch_and_bound.taylor.enclosure import MAGNITUDE, OVER, UNDER, enclose
+from corebound.adversaries.branch_and_bound.taylor.enclosure import OVER, UNDER, Frontiers, enclose
+from corebound.adversaries.branch_and_bound.taylor.series import RATIO, STEPS, remainder, series
 from corebound.adversaries.branch_and_bound.taylor.steering import judge
+from corebound.adversaries.branch_and_bound.tree import CHILD, START, STOP, grow
 from corebound.adversaries.branch_and_bound.two_centres import corners
 from corebound.adversaries.branch_and_bound.two_centres.search import PairSearch
 from corebound.adversaries.branch_and_bound.two_centres.steering import PLAN
@@ -50,21 +56,71 @@ def boxes_and_moves(scene, points, rng, count=12, moves=40):
     return centres, halves, steps
 
 
-@thorough
-@given(scenes(), st.sampled_from([0, 1e-3, np.inf]))
-def test_the_polynomial_and_its_slack_enclose_the_cost(drawn, tolerance):
-    scene, points, _, rng = drawn
-    centres, halves, steps = boxes_and_moves(scene, points, rng)
-    bounder, tolerances = Bounder(scene), np.full(len(centres), tolerance, float)
-    polynomials, slack, _ = enclose(bounder.tree, bounder.tables, bounder.rule, centres, halves, tolerances, 0.0)
-    monomials = [np.ones(steps.shape[:3])]
-    for earlier, axis in bounder.tables.factors[1:]:
+def any_frontier(tree, rng, chance, node=0):
+    """One in which each node is opened with this chance."""
+    if not len(tree.spans):
+        return []
+    if rng.random() >= chance:
+        return [len(tree.sources) - len(tree.spans) + node]
+    if child := tree.spans[node, CHILD]:
+        return any_frontier(tree, rng, chance, child) + any_frontier(tree, rng, chance, child + 1)
+    return list(range(tree.spans[node, START], tree.spans[node, STOP]))
+
+
+def monomials_at(factors, steps):
+    monomials = [np.ones(steps.shape[:-1])]
+    for earlier, axis in factors[1:]:
         monomials.append(monomials[earlier] * steps[..., axis])
-    model = (np.stack(monomials, axis=-1) * polynomials).sum(axis=(2, 3))
-    true = np.array([costs(points, centres + step, scene.problem.z) for step in steps])
-    noise = bounder.allowance * slack[:, MAGNITUDE]
-    assert (model - slack[:, UNDER] - noise <= true).all()
-    assert (true <= model + slack[:, OVER] + noise).all()
+    return np.stack(monomials, axis=-1)
+
+
+@thorough
+@given(scenes(), st.sampled_from([0, 0.7, 1]))
+def test_the_polynomials_and_their_slack_enclose_the_costs_from_any_frontiers(drawn, chance):
+    scene, points, summary, rng = drawn
+    centres, halves, steps = boxes_and_moves(scene, points, rng)
+    bounder = Bounder(scene)
+    lists = [any_frontier(tree, rng, chance) for _ in centres for tree in bounder.forest]
+    frontiers = Frontiers(np.concatenate(lists).astype(np.int64), np.cumsum([0, *map(len, lists)]))
+    enclosed = bounder.enclosed(enclose(bounder.forest, bounder.tables, bounder.rule, centres, halves, frontiers))
+    for each, polynomials, slack in ((points, *enclosed[:2]), (summary, *enclosed[2:])):
+        model = (monomials_at(bounder.tables.factors, steps) * polynomials).sum(axis=(2, 3))
+        true = np.array([costs(each, centres + step, scene.problem.z) for step in steps])
+        assert (model - slack[:, UNDER] <= true).all() and (true <= model + slack[:, OVER]).all()
+
+
+def test_a_frontier_that_drops_repeats_or_invents_a_source_is_refused():
+    rng = np.random.default_rng(0)
+    tree = grow(rng.standard_normal((2, 60)), np.ones(60), 2, 8, math.inf)
+    for _ in range(20):
+        frontier = np.array(any_frontier(tree, rng, 0.8))
+        require_frontier(tree, frontier)
+        at, stray = rng.integers(len(frontier)), rng.choice([-1, 60, len(tree.sources)])
+        for wrong in (np.delete(frontier, at), np.insert(frontier, at, frontier[at]), np.insert(frontier, at, stray)):
+            with pytest.raises(AssertionError, match="each point once"):
+                require_frontier(tree, wrong)
+
+
+@pytest.mark.parametrize(("z", "order"), [(1, 1), (1, 5), (1, 8), (1.5, 3), (3, 6), (7, 3), (32, 2)])
+def test_the_remainder_is_bounded_closely(z, order):
+    rng, factors = np.random.default_rng(0), remainder(z, order).factors
+    t, turn = rng.uniform(0.2, RATIO, (300, 1)), np.exp(1j * rng.uniform(0, np.pi, 300))
+    kept = sum(
+        binom(z / 2, a) * binom(z / 2, n - a) * (t**n * (turn ** (n - 2 * a)).real)
+        for n in range(order + 1)
+        for a in range(n + 1)
+    )
+    shares = np.abs(np.abs(1 + t * turn) ** z - kept) / t ** (order + 1) / factors[(t * STEPS / RATIO).astype(int)]
+    assert 0.9 < shares.max() <= 1
+
+
+@pytest.mark.parametrize(("d", "order"), [(1, 8), (2, 6), (3, 5), (5, 2)])
+def test_control_values_average_to_the_monomials(d, order):
+    step, degrees = np.random.default_rng(0).uniform(-1, 1, d), np.arange(order + 1)
+    shares = np.ones(1)
+    for x in (1 + step) / 2:
+        shares = np.kron(shares, binom(order, degrees) * x**degrees * (1 - x) ** (order - degrees))
+    assert control_table(d, order) @ shares == pytest.approx(monomials_at(series(d, 1.0, order).factors, step))
 
 
 @thorough
@@ -80,14 +136,16 @@ def test_no_query_in_a_box_beats_its_bound(drawn, level):
 
 
 @thorough
-@given(scenes((2,), (2,), (1, 2)), st.sampled_from([0, 1e-3, np.inf]))
-def test_the_corners_of_a_box_enclose_the_cost(drawn, tolerance):
+@given(scenes((2,), (2,), (1, 2)), st.sampled_from([0, 0.7, 1]))
+def test_the_corners_of_a_box_enclose_the_cost(drawn, chance):
     scene, points, _, rng = drawn
-    tree, sums = Bounder(scene).tree, corners.blank_sums()
+    tree, sums = Bounder(scene).forest[0], corners.blank_sums()
     for centre, half in zip(*boxes_and_moves(scene, points, rng, count=6)[:2], strict=True):
         cuts = rng.integers(1, 4, 2)
         edges = centre[..., None] + half[..., None] * (2 * np.arange(corners.MOST + 1) / cuts[:, None, None] - 1)
-        magnitude = corners.enclose_block(tree, scene.problem.z, edges, cuts, float(tolerance), sums)[1]
+        magnitude = corners.enclose_block(
+            tree, scene.problem.z, edges, cuts, np.array(any_frontier(tree, rng, chance)), sums
+        )
         for _ in range(12):
             cell = rng.integers(cuts[:, None], size=(2, 2))  # For each centre, its column and row.
             low, high = (np.take_along_axis(edges, cell[..., None] + end, 2)[..., 0] for end in (0, 1))

@@ -5,21 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corebound.adversaries._scaled_pair import Cloud, Scene
-from corebound.adversaries.branch_and_bound.taylor.enclosure import (
-    COARSE,
-    MAGNITUDE,
-    OVER,
-    UNDER,
-    enclose,
-)
+from corebound.adversaries._scaled_pair import Scene
+from corebound.adversaries.branch_and_bound.ratios import error_within, stretched
+from corebound.adversaries.branch_and_bound.taylor.bernstein import control_table, control_values
+from corebound.adversaries.branch_and_bound.taylor.enclosure import MAGNITUDE, OVER, UNDER, Enclosures
 from corebound.adversaries.branch_and_bound.taylor.series import TaylorSeries, growth, order_for, remainder, series
-from corebound.adversaries.branch_and_bound.tree import MomentTree, grow
+from corebound.adversaries.branch_and_bound.tree import forest_of
 from corebound.checks import Floats
 from corebound.numerics.jit import inlined, inner, kernel
 from corebound.numerics.rounding import UNDERFLOW, relative
-from corebound.numerics.scaling import ExactUnits
-from corebound.points import Points
+
+_NEGATED = np.array([OVER, UNDER, MAGNITUDE])
 
 
 class Enclosed(NamedTuple):
@@ -46,42 +42,25 @@ class Bounder:
         problem, summary = scene.problem, scene.summary
         z, order = problem.z, order_for(problem.d, problem.k, problem.z)
         self.tables, self.rule = series(problem.d, z, order), remainder(z, order)
-        self.tree = problem.points.derived(_input_tree, scene.frame, order)
-        parts = {sign: sign * summary.weights > 0 for sign in (1, -1)}
-        self.summary_trees = {
-            sign: grow(summary.axes[:, rows], sign * summary.weights[rows], order)
-            for sign, rows in parts.items()
-            if rows.any()
-        }
+        self.controls = control_table(problem.d, order) if problem.k == 1 and problem.d <= 5 else np.empty((0, 0))
+        # With one centre, a node takes as long as several points.
+        self.forest = forest_of(scene, order, 16 if problem.k == 1 else 8)
         # No number passes through more roundings than this. Planes, and exact squares, grow by at most 2z.
         roundings = 2 * (problem.points.n + len(summary.weights)) + 2 * problem.k * len(self.tables.terms)
         roundings += 8 * (order + math.ceil(z)) * (problem.d + 8) + 256
         self.allowance = 2 * relative(roundings) * max(2 * z, growth(z, order))
 
-    def enclosed(
-        self, centres: Floats, halves: Floats, tolerances: Floats, accuracy: float
-    ) -> tuple[Enclosed, Floats, Floats]:
-        """Enclosures that hold whatever the tolerances, and the blame for the input's slack and for the summary's."""
-        boxes = (self.tables, self.rule, centres, halves, tolerances, accuracy)
-        full, full_slack, full_blame = enclose(self.tree, *boxes)
-        summary, slack, blame = np.zeros_like(full), np.zeros_like(full_slack), np.zeros_like(full_blame)
-        for sign, tree in self.summary_trees.items():
-            polynomials, own_slack, own_blame = enclose(tree, *boxes)
-            summary += sign * polynomials
-            slack += own_slack if sign > 0 else own_slack[:, [OVER, UNDER, COARSE, MAGNITUDE]]
-            blame += own_blame
-        for each in (full_slack, slack):
-            each[:, [UNDER, OVER]] += self.allowance * each[:, [MAGNITUDE]] + UNDERFLOW
-        return Enclosed(full, full_slack, summary, slack), full_blame, blame
+    def enclosed(self, trees: Enclosures) -> Enclosed:
+        """The two costs, from those of the three trees."""
+        slack = trees.slack.sum(axis=2)
+        slack[..., MAGNITUDE] += slack[..., UNDER] + slack[..., OVER]
+        slack[..., :MAGNITUDE] += self.allowance * slack[..., MAGNITUDE:] + UNDERFLOW
+        full, plus, minus = trees.polynomials.swapaxes(0, 1)
+        return Enclosed(full.copy(), slack[:, 0].copy(), plus - minus, slack[:, 1] + slack[:, 2].take(_NEGATED, axis=1))
 
     def uppers(self, enclosed: Enclosed, halves: Floats, levels: Floats) -> Floats:
         """A bound on the error in each box, whatever the levels. It is tightest where it is near the box's level."""
-        return _uppers(self.tables, enclosed, halves, np.abs(levels))
-
-
-def _input_tree(points: Points, frame: ExactUnits, order: int) -> MomentTree:
-    cloud = points.derived(Cloud, frame)
-    return grow(cloud.axes, cloud.weights, order)
+        return _uppers(self.tables, self.controls, enclosed, halves, np.abs(levels))
 
 
 @kernel
@@ -137,8 +116,9 @@ def most_of(
 
 
 @kernel
-def _uppers(tables: TaylorSeries, enclosed: Enclosed, halves: Floats, levels: Floats) -> Floats:
+def _uppers(tables: TaylorSeries, controls: Floats, enclosed: Enclosed, halves: Floats, levels: Floats) -> Floats:
     uppers, scratch = np.empty(len(halves)), scratch_for(enclosed.full)
+    values = np.empty((2, controls.shape[1]))
     for box in range(len(halves)):
         size_up(tables, halves[box], scratch)
         # The claims are that cost_S lies between these multiples of cost_P. They are off by a rounding, at most.
@@ -151,4 +131,17 @@ def _uppers(tables: TaylorSeries, enclosed: Enclosed, halves: Floats, levels: Fl
         cost = sign * most_of(tables, enclosed, box, 0.0, sign, halves[box], scratch)
         upper = u + excess / cost if cost > 0 else np.inf
         uppers[box] = upper + relative(8) * (1 + u + upper) if upper < np.inf else np.inf
+        if len(controls) and uppers[box] > u:
+            uppers[box] = min(uppers[box], _by_controls(controls, enclosed, box, scratch.sizes[0], values))
     return uppers
+
+
+@inner
+def _by_controls(controls: Floats, enclosed: Enclosed, box: int, sizes: Floats, values: Floats) -> float:
+    """For one centre. Anywhere in the box, both polynomials are the same average of their control values."""
+    control_values(controls, enclosed.full[box, 0], enclosed.summary[box, 0], sizes, values)
+    full_slack, slack, ratios = enclosed.full_slack[box], enclosed.slack[box], (1.0, 1.0)
+    for i in range(values.shape[1]):
+        low, high = values[0, i] - full_slack[UNDER], values[0, i] + full_slack[OVER]
+        ratios = stretched(ratios, low, high, values[1, i] - slack[UNDER], values[1, i] + slack[OVER])
+    return error_within(ratios)

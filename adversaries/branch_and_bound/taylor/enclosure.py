@@ -9,17 +9,47 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corebound.adversaries.branch_and_bound.taylor.blame import blame_kink, rough_part, spread_blame
-from corebound.adversaries.branch_and_bound.taylor.series import BLOCK, LANES, Remainder, TaylorSeries, expand
-from corebound.adversaries.branch_and_bound.taylor.sources import NEAREST, kink, power, rough, smooth
-from corebound.adversaries.branch_and_bound.tree import MomentTree
+from corebound.adversaries.branch_and_bound.frontier import require_frontier
+from corebound.adversaries.branch_and_bound.taylor.series import (
+    BLOCK,
+    LANES,
+    Remainder,
+    TaylorSeries,
+    aligned_zeros,
+    expand,
+)
+from corebound.adversaries.branch_and_bound.taylor.sources import (
+    DISTANCES,
+    MOVES,
+    moves_in,
+    owner,
+    power,
+    rough,
+    shared,
+    smooth,
+)
+from corebound.adversaries.branch_and_bound.tree import Forest, MomentTree, radii_of
 from corebound.checks import Floats, Ints
 from corebound.numerics.jit import inner, kernel
-from corebound.numerics.rounding import ROUNDOFF, term_roundings
 
-# The columns of a slack: how far the cost can be under and over the polynomial, the part of those that opening more
-# nodes would remove, and the size of the numbers that were added.
-UNDER, OVER, COARSE, MAGNITUDE = range(4)
+# The columns of a slack: how far the cost can be under and over the polynomial, and the size of the numbers added.
+UNDER, OVER, MAGNITUDE = range(3)
+
+
+class Frontiers(NamedTuple):
+    """A frontier for each box and each tree of the forest, end to end."""
+
+    sources: Ints
+    starts: Ints
+
+
+class Enclosures(NamedTuple):
+    """A polynomial and a slack for each box, tree and centre. For k > 1, also each source's term in the dips."""
+
+    polynomials: Floats
+    slack: Floats
+    pairs: Ints
+    dips: Floats
 
 
 class _Queues(NamedTuple):
@@ -38,7 +68,7 @@ def _flush(
     """Empty a queue into its centre's polynomial."""
     picks, shares, room = queues.picks[queue, : queues.counts[queue]], queues.shares[queue], queues.room
     centre, out, queues.counts[queue] = centres[queue // 2], polynomials[queue // 2], 0
-    d, count, size, n = len(centre), len(picks), len(out), len(tree.sources) - len(tree.children)
+    d, count, size, n = len(centre), len(picks), len(out), len(tree.sources) - len(tree.spans)
     slopes, taylor, moments = room[: d + 1], room[d + 1 : d + 1 + size], room[d + 1 + size :]
     padded, nodes = (count + LANES - 1) // LANES * LANES, picks[0] >= n
     for i in range(count):
@@ -69,126 +99,86 @@ def _flush(
     expand(tables, len(tables.terms) if nodes else size, padded, slopes, taylor, moments, out)
 
 
-@kernel
 def enclose(
-    tree: MomentTree,
+    forest: Forest, tables: TaylorSeries, rule: Remainder, centres: Floats, halves: Floats, frontiers: Frontiers
+) -> Enclosures:
+    """The enclosures of each tree's cost in each box, from any frontiers."""
+    (boxes, k, d), terms = centres.shape, len(frontiers.sources) if centres.shape[1] > 1 else 0
+    polynomials, slack = np.zeros((boxes, 3, k, len(tables.factors))), np.zeros((boxes, 3, k, 3))
+    out = Enclosures(polynomials, slack, np.empty((terms, 2), np.int64), np.empty(terms))
+    room = aligned_zeros(d + 1 + 2 * len(tables.factors), BLOCK + 8)
+    _enclose(forest, tables, rule, centres, halves, frontiers, room, out)
+    return out
+
+
+@kernel
+def _enclose(
+    forest: Forest,
     tables: TaylorSeries,
     rule: Remainder,
     centres: Floats,
     halves: Floats,
-    tolerances: Floats,
-    relative: float,
-) -> tuple[Floats, Floats, Floats]:
-    """Each box's polynomials, its slack, and how much of the slack each of its sides is to blame for.
-
-    A node is opened if its size adds more slack than the box's tolerance plus `relative` times its own cost.
-    """
-    boxes, k, d = centres.shape
-    size = len(tables.factors)
-    polynomials, slack, blame = np.zeros((boxes, k, size)), np.zeros((boxes, 4)), np.zeros((boxes, k, d))
-    stack, numbers = np.empty((len(tree.children) + 1, 2), np.int64), np.empty((4, k))
+    frontiers: Frontiers,
+    room: Floats,
+    out: Enclosures,
+) -> None:
+    boxes, k, _ = centres.shape
     picks, shares, counts = np.empty((2 * k, BLOCK), np.int64), np.empty((2 * k, BLOCK)), np.zeros(2 * k, np.int64)
-    queues = _Queues(picks, shares, counts, np.zeros((d + 1 + 2 * size, BLOCK + 8)))
+    queues, lengths = _Queues(picks, shares, counts, room), np.empty((2, k))
     for box in range(boxes):
-        opening, out = (tolerances[box], relative), (polynomials[box], slack[box], blame[box])
-        _walk(tree, tables, rule, centres[box], halves[box], opening, stack, numbers, queues, out)
-        for queue in range(2 * k):
-            if counts[queue]:
-                _flush(tree, tables, rule.z, centres[box], queues, queue, polynomials[box])
-    return polynomials, slack, blame
+        for which in range(3):
+            _add(forest, tables, rule, centres[box], halves[box], frontiers, (box, which), lengths, queues, out)
 
 
 @inner
-def _walk(
-    tree: MomentTree,
+def _add(
+    forest: Forest,
     tables: TaylorSeries,
     rule: Remainder,
     centres: Floats,
     halves: Floats,
-    opening: tuple[float, float],
-    stack: Ints,
-    numbers: Floats,
+    frontiers: Frontiers,
+    at: tuple[int, int],
+    lengths: Floats,
     queues: _Queues,
-    out: tuple[Floats, Floats, Floats],
+    out: Enclosures,
 ) -> None:
-    """Add each point to one box once, alone or in a node. `removable`, `errors`, `kinks` and `blame` only steer."""
-    (k, d), sources, z, n = centres.shape, tree.sources, rule.z, len(tree.sources) - len(tree.children)
-    (polynomials, slack, blame), fuzz = out, 8 * term_roundings(d, 1.0) * ROUNDOFF
-    moves, distances, errors, kinks = numbers[0], numbers[1], numbers[2], numbers[3]
-    for j in range(k):
-        square = 0.0
-        for axis in range(d):
-            square += (halves[0, axis] + (halves[j, axis] if j else 0.0)) ** 2
-        moves[j], errors[j] = math.sqrt(square) * (1 + fuzz) + NEAREST, 0.0
-    under = over = coarse = magnitude = 0.0
-    depth, source, stop = 0, n, n + 1
-    while source < stop or depth:
-        if source == stop:
-            depth -= 1
-            source, stop = stack[depth, 0], stack[depth, 1]
-            continue
-        place, node, radii = sources[np.uint64(source)], source - n, (0.0, 0.0, 0.0, 0.0)
-        source += 1
-        if node >= 0:
-            radii = tree.radii[node, 0], tree.radii[node, 1], tree.radii[node, 2], tree.radii[node, 3]
-        weight, (radius, mean, deviation, drift), own, far = place[d], radii, 0, np.inf
-        for j in range(k):
-            square = 0.0
-            for axis in range(d):
-                square += (centres[j, axis] - place[axis]) ** 2
-            distances[j] = math.sqrt(square)
-            if distances[j] + moves[j] < far:
-                own, far = j, distances[j] + moves[j]
-        far = (far + radius) * (1 + fuzz)
-
-        # The source is shared with at most one rival. Further ones only add to the dip.
-        rival, share, dip, removable = own, 0.0, 0.0, 0.0
-        for j in range(k if k > 1 else 0):
-            kinks[j] = 0.0
-            if j != own and distances[j] * (1 - fuzz) - moves[j] - radius < far:
-                both = (distances[own], distances[j]), (moves[own], moves[j])
-                mix, gap, part, swing = kink(z, fuzz, place, radii, centres, halves, (own, j), *both, rival == own)
-                rival, share, dip = j if mix > 0 else rival, mix if mix > 0 else share, dip + gap
-                part = part if node >= 0 else 0.0
-                removable, kinks[j] = removable + gap * part, gap * (1 - part) / (swing + NEAREST**2)
-
-        mine, part = smooth(rule, distances[own], moves[own], radius, mean)
-        theirs, other = smooth(rule, distances[rival], moves[rival], radius, mean) if share else (0.0, 0.0)
-        if node >= 0:
-            part = rough_part(z, distances[own], moves[own], radii) if mine < 0 else part
-            other = rough_part(z, distances[rival], moves[rival], radii) if theirs < 0 else other
-            removable += (1 - share) * part + share * other
-            if weight * (removable - opening[1] * power(far, z)) > opening[0]:
-                stack[depth, 0], stack[depth, 1] = source, stop
-                depth, source, stop = depth + 1, tree.children[node, 0], tree.children[node, 1]
-                continue
-            coarse += weight * removable
-
-        under += weight * dip
-        for j in range(k if dip > 0 else 0):
-            if kinks[j] > 0:
-                blame_kink(weight * kinks[j], (own, j), place, centres, halves, blame)
+    """Add the sources of one frontier to the enclosure of one tree in one box."""
+    (box, which), (k, d), z = at, centres.shape, rule.z
+    tree, polynomials, slack = forest[which], out.polynomials[box, which], out.slack[box, which]
+    first, last = frontiers.starts[3 * box + which], frontiers.starts[3 * box + which + 1]
+    require_frontier(tree, frontiers.sources[first:last])
+    fuzz, n = moves_in(halves, lengths), len(tree.sources) - len(tree.spans)
+    for i in range(first, last):
+        source = frontiers.sources[np.uint64(i)]
+        place, radii = tree.sources[np.uint64(source)], radii_of(tree, source)
+        weight, (radius, mean, deviation, drift), own = place[d], radii, owner(place, centres, lengths)
+        rival, share = own, 0.0
+        if k > 1:
+            rival, share, dip, chief = shared(z, fuzz, place, radii, centres, halves, own, lengths)
+            out.pairs[i, 0], out.pairs[i, 1], out.dips[i] = own, chief, weight * dip
+            slack[own, UNDER] += out.dips[i]
         for turn in range(2 if share else 1):
-            j, portion, error = (rival, share, theirs) if turn else (own, 1 - share, mine)
-            r, mass = distances[j], weight * portion
-            reach = (r + moves[j] + radius) * (1 + fuzz)
-            magnitude += mass * power(reach, z)
-            if error >= 0:
-                under, over = under + mass * error, over + mass * error
-                queue = 2 * j + (node >= 0)
+            j, portion = (rival, share) if turn else (own, 1 - share)
+            r, move, mass = lengths[DISTANCES, j], lengths[MOVES, j], weight * portion
+            reach = (r + move + radius) * (1 + fuzz)
+            under = over = smooth(rule, r, move, radius, mean)
+            if under >= 0:
+                queue = 2 * j + (source >= n)
                 count = queues.counts[queue]
-                queues.picks[queue, count], queues.shares[queue, count] = source - 1, portion
+                queues.picks[queue, count], queues.shares[queue, count] = source, portion
                 queues.counts[queue] = count + 1
                 if count + 1 == BLOCK:
                     _flush(tree, tables, z, centres, queues, queue, polynomials)
             else:
-                value, slope, error = rough(z, r, moves[j] * (moves[j] + 2 * drift) + deviation**2, reach)
+                value, slope, gap = rough(z, r, move * (move + 2 * drift) + deviation**2, reach)
                 polynomials[j, 0] += mass * value
                 for axis in range(d):
                     polynomials[j, 1 + axis] += mass * slope * (centres[j, axis] - place[axis])
-                under, over = under + mass * slope * r * drift, over + mass * (error + slope * r * drift)
-            errors[j] += mass * max(error - (other if turn else part), 0.0)
-
-    for j in range(k):
-        spread_blame(errors[j], j, halves, blame)
-    slack[UNDER], slack[OVER], slack[COARSE], slack[MAGNITUDE] = under, over, coarse, magnitude + under + over
+                under, over = slope * r * drift, gap + slope * r * drift
+            slack[j, UNDER] += mass * under
+            slack[j, OVER] += mass * over
+            slack[j, MAGNITUDE] += mass * power(reach, z)
+    for queue in range(2 * k):
+        if queues.counts[queue]:
+            _flush(tree, tables, z, centres, queues, queue, polynomials)

@@ -4,7 +4,7 @@ import numpy as np
 
 from corebound.adversaries.branch_and_bound.cover import SIDE, Boxes
 from corebound.checks import Floats
-from corebound.numerics.rounding import widened
+from corebound.numerics.rounding import relative, widened
 
 
 def halved(boxes: Boxes) -> Boxes:
@@ -30,5 +30,5 @@ def ordered(boxes: Boxes, origin: Floats) -> Boxes:
     apart, first = centres[:, 1:] - centres[:, :1], centres[:, :1] - origin
     # On each axis, (c + e)**2 - c**2 is convex in e and linear in c, so it is greatest at a corner.
     gains = [e * (2 * first + e) + 2 * np.abs(e) * shared for e in (apart - alone, apart + alone)]
-    rounding = 2.0**-36 * (np.abs(apart) + alone) * (np.abs(apart) + alone + np.abs(first) + shared)
+    rounding = relative(2**17) * (np.abs(apart) + alone) * (np.abs(apart) + alone + np.abs(first) + shared)
     return boxes.take(np.flatnonzero(((np.maximum(*gains) + rounding).sum(axis=2) >= -(2.0**-1000)).all(axis=1)))

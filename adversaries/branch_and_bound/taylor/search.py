@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from corebound.adversaries.branch_and_bound.cover import TOLERANCE, Boxes
+from corebound.adversaries.branch_and_bound.cover import SIDE, TOLERANCE, Boxes
 from corebound.adversaries.branch_and_bound.search import BoxSearch
 from corebound.adversaries.branch_and_bound.taylor.halves import halved, ordered
 from corebound.adversaries.branch_and_bound.taylor.steering import judge
 from corebound.checks import Floats
+
+_FEW = 64  # Boxes of one centre that take less time than a round's own upkeep.
 
 
 class HalvingSearch(BoxSearch):
@@ -24,15 +26,19 @@ class HalvingSearch(BoxSearch):
         return np.full(len(hints), 2.0)
 
     def refined(self, boxes: Boxes) -> Boxes:
-        return self.judged(halved(boxes))
+        boxes = halved(boxes)
+        while self.scene.problem.k == 1 and 0 < len(boxes.uppers) <= _FEW and boxes.hints[:, SIDE].min() >= 0:
+            boxes.hints[:, SIDE] = boxes.halves[:, 0].argmax(axis=1)
+            boxes = halved(boxes)
+        return self.judged(boxes)
 
     def judged(self, boxes: Boxes, accuracy: float = 0.0) -> Boxes:
         """Those that neither symmetry nor the far field settles, with tighter bounds."""
         centres, halves, uppers, hints = boxes = self.cover.screened(ordered(boxes, self.scene.origin), self.level)
-        level, tolerances = self.level, hints[:, TOLERANCE].copy()
+        level, tolerances, deadline = self.level, hints[:, TOLERANCE].copy(), self.budget.deadline
 
         def part(rows: slice) -> tuple[Floats, Floats]:
-            return judge(self.bounder, centres[rows], halves[rows], tolerances[rows], level, accuracy)
+            return judge(self.bounder, centres[rows], halves[rows], tolerances[rows], level, accuracy, deadline)
 
         for rows, found in self.spread(part, len(centres)):
             uppers[rows], hints[rows] = np.minimum(uppers[rows], found[0]), found[1]

@@ -13,7 +13,9 @@ from corebound.numerics.jit import summing_kernel
 
 BLOCK = 128  # Sources that are expanded together.
 LANES = 32  # Blocks are padded to a multiple of this, so that vector loops leave no scalar tail.
-RATIO = 0.7  # The largest |v| / |y| at which the series is used.
+RATIO = 0.8  # The largest |v| / |y| at which the series is used.
+STEPS = 32  # The remainder is bounded in this many equal steps of that ratio.
+_ANGLES, _DEGREES = 128, 256  # Later degrees carry RATIO**240, which is far below rounding.
 
 
 class TaylorSeries(NamedTuple):
@@ -29,12 +31,11 @@ class TaylorSeries(NamedTuple):
 
 
 class Remainder(NamedTuple):
-    """For t = |v| / |y| <= RATIO, the series errs by |y|**z * t**(order + 1) * (lead + tail * t / (1 - t)) at most."""
+    """For t = |v| / |y| in step i or before it, the series errs by at most factors[i] * |y|**z * t**(order + 1)."""
 
     z: float
     order: int
-    lead: float
-    tail: float
+    factors: Floats
 
 
 def order_for(d: int, k: int, z: float) -> int:
@@ -45,11 +46,18 @@ def order_for(d: int, k: int, z: float) -> int:
 
 @lru_cache(maxsize=32)
 def remainder(z: float, order: int) -> Remainder:
-    """|y + v|**z is |y|**z times two conjugate binomial series in t, so their moduli's product bounds each degree."""
-    j = np.arange(256)  # Later degrees carry RATIO**240, which is far below rounding.
-    binomials = np.abs(np.cumprod(np.append(1.0, (z / 2 - j) / (j + 1))))
-    bounds = np.convolve(binomials, binomials)[: len(j)] * (1 + 1e-9)
-    return Remainder(z, order, float(bounds[order + 1]), float(bounds[order + 2 :].max()))
+    """|y + v|**z is |y|**z times two conjugate binomial series in t. Their product's tail is summed on a lattice."""
+    j, ratios = np.arange(_DEGREES), np.arange(STEPS + 1) * (RATIO / STEPS)
+    binomials = np.cumprod(np.append(1.0, (z / 2 - j[:-1]) / j[1:]))
+    turned = binomials * np.exp(1j * np.outer(np.linspace(0, np.pi, _ANGLES + 1), j))
+    tails = np.array([np.convolve(row, row.conj())[order + 1 : _DEGREES].real for row in turned])
+    sizes, j = np.convolve(np.abs(binomials), np.abs(binomials))[order + 1 : _DEGREES], j[: -order - 1]
+    powers = ratios[:, None] ** j
+    on_lattice = np.abs(np.einsum("aj,tj->ta", tails, powers)).max(axis=1)
+    # Between the lattice's lines, a function passes its interpolant by at most step**2 / 8 times its curvature.
+    curved = ((j + order + 1) * np.pi / _ANGLES) ** 2 + j * (j - 1) / np.arange(1, STEPS + 1)[:, None] ** 2
+    between = (sizes * powers[1:] * (curved / 8 + 1e-9)).sum(axis=1)
+    return Remainder(z, order, np.maximum.accumulate(on_lattice)[1:] + between)
 
 
 def growth(z: float, order: int) -> float:
@@ -89,6 +97,12 @@ def series(d: int, z: float, order: int) -> TaylorSeries:
         np.array(terms),
         np.array(term_weights),
     )
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that start on a cache line, so that no vector load spans two."""
+    room = np.zeros(math.prod(shape) + 8)
+    return room[-room.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
 
 
 @summing_kernel

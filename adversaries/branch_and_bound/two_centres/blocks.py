@@ -1,12 +1,11 @@
 """Cuts boxes of two centres into parts and bounds each. A box is a plain product: a rectangle for each centre."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from corebound.adversaries._scaled_pair import Scene
 from corebound.adversaries.branch_and_bound.cover import HINTS, SIDE, TOLERANCE, Boxes
-from corebound.adversaries.branch_and_bound.taylor.bounds import Bounder
-from corebound.adversaries.branch_and_bound.tree import MomentTree
+from corebound.adversaries.branch_and_bound.ratios import error_within, stretched
+from corebound.adversaries.branch_and_bound.tree import Forest
 from corebound.adversaries.branch_and_bound.two_centres.corners import (
     MOST,
     Block,
@@ -16,29 +15,26 @@ from corebound.adversaries.branch_and_bound.two_centres.corners import (
     costs_at,
     enclose_block,
 )
-from corebound.adversaries.branch_and_bound.two_centres.steering import PLAN, steer
+from corebound.adversaries.branch_and_bound.two_centres.steering import PLAN, choose, steer
 from corebound.checks import Floats, Ints
 from corebound.numerics.jit import inner, kernel
-from corebound.numerics.rounding import UNDERFLOW, above, relative, widened
+from corebound.numerics.rounding import UNDERFLOW, above, widened
 
 _NEAREST, _FARTHEST, _SIZE = 4, 5, 6  # After a cell's centre and halves. The size is 0 once rounding rules it.
 
 
-def cut(scene: Scene, bounder: Bounder, boxes: Boxes, level: float) -> tuple[Boxes, float]:
+def cut(scene: Scene, forest: Forest, boxes: Boxes, level: float) -> tuple[Boxes, float]:
     """The parts of these boxes that stay above the level, and the highest bound of the others."""
-    trees = bounder.tree, bounder.summary_trees.get(1, bounder.tree), bounder.summary_trees.get(-1, bounder.tree)
-    present = np.array([True, *(sign in bounder.summary_trees for sign in (1, -1))])
     plans = np.stack(np.divmod(boxes.hints[:, SIDE].astype(np.int64), PLAN), axis=1).clip(1, MOST)
     room, sums = int((plans.prod(axis=1) ** 2).sum()), (blank_sums(), blank_sums(), blank_sums())
     parts = Boxes(np.empty((room, 2, 2)), np.empty((room, 2, 2)), np.empty(room), np.empty((room, HINTS)))
-    count, retired = _cut(trees, present, scene.problem.z, boxes, plans, scene.origin, level, scene.fuzz, sums, parts)
+    count, retired = _cut(forest, scene.problem.z, boxes, plans, scene.origin, level, scene.fuzz, sums, parts)
     return parts.take(np.arange(count)), retired
 
 
 @kernel
 def _cut(
-    trees: tuple[MomentTree, MomentTree, MomentTree],
-    present: NDArray[np.bool_],
+    forest: Forest,
     z: float,
     boxes: Boxes,
     plans: Ints,
@@ -50,19 +46,19 @@ def _cut(
 ) -> tuple[int, float]:
     edges, cells = np.empty((2, 2, MOST + 1)), np.empty((2, MOST**2, 7))
     corners, count, retired = np.empty((2, MOST**2, 4), np.int64), 0, 0.0
+    frontier = np.empty(max(len(forest[0].sources), len(forest[1].sources), len(forest[2].sources)), np.int64)
     for box in range(len(plans)):
         cuts, tolerance = plans[box], boxes.hints[box, TOLERANCE]
         for j in range(2):
             _lay_out(boxes.centres[box, j], boxes.halves[box, j], cuts[j], origin, edges[j], cells[j], corners[j])
         coarse, full_noise, noise = 0.0, 0.0, UNDERFLOW
         for which in range(3):
-            if present[which]:
-                slack, magnitude = enclose_block(trees[which], z, edges, cuts, tolerance, sums[which])
+            if box == 0 or len(forest[which].sources):  # The sums of an empty tree stay zero.
+                length, slack = choose(forest[which], z, edges, cuts, tolerance, frontier)
+                magnitude = enclose_block(forest[which], z, edges, cuts, frontier[:length], sums[which])
                 coarse += slack if which else (1 + level) * slack
                 full_noise += fuzz * magnitude + UNDERFLOW if which == 0 else 0.0
                 noise += fuzz * magnitude if which else 0.0
-            elif box == 0:
-                sums[which].low[:], sums[which].high[:], sums[which].sags[:] = 0.0, 0.0, 0.0
         if sums[0].sags[1, :, 0].sum() + sums[1].sags[1, :, 0].sum() + sums[2].sags[1, :, 0].sum() == 0:
             continue  # Centre 1 serves nothing, so these queries recur where it lies on centre 0.
         block = Block(sums, corners, full_noise, noise)
@@ -113,11 +109,9 @@ def _lay_out(
 @inner
 def _bound(block: Block, first: int, second: int) -> float:
     """The error in one box. A ratio of multilinear functions is extreme at a corner."""
-    most = least = 1.0
+    ratios = 1.0, 1.0
     for a in range(4):
         for b in range(4):
             low, high, under, over = costs_at(block, first, second, a, b)
-            most = max(most, over / low if low > 0 else np.inf)
-            least = min(least, under / (high if under >= 0 else low))
-    upper = max(most - 1, 1 - least)
-    return upper + relative(8) * (1 + upper)
+            ratios = stretched(ratios, low, high, under, over)
+    return error_within(ratios)

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corebound.adversaries.branch_and_bound.tree import MomentTree
+from corebound.adversaries.branch_and_bound.frontier import require_frontier
+from corebound.adversaries.branch_and_bound.taylor.series import aligned_zeros
+from corebound.adversaries.branch_and_bound.tree import MomentTree, radii_of
 from corebound.checks import Floats, Ints
 from corebound.numerics.jit import inlined, inner, kernel, summing_kernel
 from corebound.numerics.rounding import above, below
@@ -18,7 +20,7 @@ MOST = 6  # Cells along a side of a rectangle.
 CORNERS = (MOST + 1) ** 2
 _TILE, _LANES = 256, 32
 _X, _Y, _WEIGHT, _DRIFT, _DEVIATION, _DIP, _SLOPE = range(7)  # The rows of a tile of sources.
-_CONTESTED = 2  # The tiles before it hold the sources that centre 0, or centre 1, is sure to serve.
+CONTESTED = 2  # The tiles before it hold the sources that centre 0, or centre 1, is sure to serve.
 _UP, _DOWN, _TINY = above(1.0, 60), below(1.0, 60), 2.0**-100
 
 
@@ -33,6 +35,7 @@ class Sums(NamedTuple):
     tables: Floats  # Scratch, for each rectangle: low costs, high costs and sags of the sources in one tile.
 
 
+Pair = tuple[float, float]
 Triple = tuple[Sums, Sums, Sums]  # For the input, and for the summary's positive and negative weights.
 
 
@@ -61,15 +64,9 @@ def blank_sums() -> Sums:
         np.empty((MOST**2, MOST**2, 8)),
         np.empty((2, 2, CORNERS)),
         np.empty((2, 2, CORNERS)),
-        _aligned(3, 7, _TILE),
-        _aligned(2, 3, CORNERS, _TILE + 8),
+        aligned_zeros(3, 7, _TILE),
+        aligned_zeros(2, 3, CORNERS, _TILE + 8),
     )
-
-
-def _aligned(*shape: int) -> Floats:
-    """Zeros that start on a cache line, so that no vector load spans two."""
-    room = np.zeros(math.prod(shape) + 8)
-    return room[-room.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
 
 
 @inner
@@ -78,56 +75,48 @@ def corner(cell: int, cuts: int, which: int) -> int:
     return cell + cell // cuts + which % 2 + which // 2 * (cuts + 1)
 
 
-@kernel
-def enclose_block(
-    tree: MomentTree, z: float, edges: Floats, cuts: Ints, tolerance: float, sums: Sums
-) -> tuple[float, float]:
-    """Fill in the sums. Returns the slack that is due to unopened nodes, and the size of the numbers that were added.
+@inner
+def widest_apart(edges: Floats, cuts: Ints) -> float:
+    """The two centres are never farther apart than this."""
+    apart = 0.0
+    for x, y in ((0, 0), (0, cuts[1]), (cuts[1], 0), (cuts[1], cuts[1])):
+        apart = max(apart, _farthest(edges, cuts, 0, edges[1, 0, x], edges[1, 1, y]))
+    return apart
 
-    Rectangle j has the lattice edges[j, axis, : cuts[j] + 1]. A node is opened if it adds more slack than `tolerance`.
+
+@inlined
+def seen(
+    tree: MomentTree, source: int, z: float, edges: Floats, cuts: Ints, apart: float
+) -> tuple[int, Pair, Pair, Pair, float]:
+    """A source's tile, its least and greatest distances to each rectangle, its radius and deviation about its
+    centroid, and how fast the difference of the two charges, or of their tangent planes, can change across it."""
+    x, y, (radius, _, deviation, drift) = tree.sources[source, 0], tree.sources[source, 1], radii_of(tree, source)
+    near0, near1 = _nearest(edges, cuts, 0, x, y), _nearest(edges, cuts, 1, x, y)
+    far0, far1, radius = _farthest(edges, cuts, 0, x, y), _farthest(edges, cuts, 1, x, y), radius + drift
+    queue = 0 if (far0 + 2 * radius) * _UP < near1 else 1 if (far1 + 2 * radius) * _UP < near0 else CONTESTED
+    steepness = 2 * apart if z == 2 else min(2.0, 2 * apart / max(near0 + near1 - 2 * drift * _UP, 0.0) * _UP)
+    return queue, (near0, near1), (far0, far1), (radius, min(deviation, radius)), steepness
+
+
+@kernel
+def enclose_block(tree: MomentTree, z: float, edges: Floats, cuts: Ints, frontier: Ints, sums: Sums) -> float:
+    """Fill in the sums, from any frontier. Returns the size of the numbers that were added.
+
+    Rectangle j has the lattice edges[j, axis, : cuts[j] + 1].
     """
+    require_frontier(tree, frontier)
     sums.low[:], sums.sags[:], sums.sure[:] = 0.0, 0.0, 0.0
     sums.high[: cuts[0] ** 2, : cuts[1] ** 2] = 0.0
-    sources, tiles, n = tree.sources, sums.tiles, len(tree.sources) - len(tree.children)
-    stack, counts = np.empty((len(tree.children) + 1, 2), np.int64), np.zeros(3, np.int64)
-    apart = _farthest(edges, cuts, 0, edges[1, 0, 0], edges[1, 1, 0])
-    for x, y in ((0, cuts[1]), (cuts[1], 0), (cuts[1], cuts[1])):
-        apart = max(apart, _farthest(edges, cuts, 0, edges[1, 0, x], edges[1, 1, y]))
-    coarse = magnitude = 0.0
-    depth, source, stop = 0, n, n + 1
-    while source < stop or depth:
-        if source == stop:
-            depth -= 1
-            source, stop = stack[depth, 0], stack[depth, 1]
-            continue
-        x, y, weight, node = sources[source, 0], sources[source, 1], sources[source, 2], source - n
-        source += 1
-        drift = tree.radii[node, 3] if node >= 0 else 0.0
-        radius = tree.radii[node, 0] + drift if node >= 0 else 0.0
-        deviation = min(tree.radii[node, 2], radius) if node >= 0 else 0.0
-        near0, near1 = _nearest(edges, cuts, 0, x, y), _nearest(edges, cuts, 1, x, y)
-        far0, far1 = _farthest(edges, cuts, 0, x, y), _farthest(edges, cuts, 1, x, y)
-        queue = 0 if (far0 + 2 * radius) * _UP < near1 else 1 if (far1 + 2 * radius) * _UP < near0 else _CONTESTED
-        # How fast the difference of the two centres' charges, or of their tangent planes, can change across a node.
-        steepness = 2 * apart if z == 2 else min(2.0, 2 * apart / max(near0 + near1 - 2 * drift * _UP, 0.0) * _UP)
-        if node >= 0:
-            near = near0 if queue == 0 else near1 if queue == 1 else min(near0, near1)
-            slack = deviation * deviation / (deviation + near + min(far0, far1)) if z == 1 else 0.0
-            if queue == _CONTESTED:  # The bisector crosses the node in only some of the boxes.
-                swing = (far0 - near0 + far1 - near1) * (1.0 if z == 1 else far0 + far1)
-                slack += steepness * deviation / 4 * min(1.0, 2 * steepness * radius / swing)
-            if weight * slack > tolerance:
-                stack[depth, 0], stack[depth, 1] = source, stop
-                depth, source, stop = depth + 1, tree.children[node, 0], tree.children[node, 1]
-                continue
-            coarse += weight * slack
-        reach = 2 * (far0 if queue == 0 else far1 if queue == 1 else max(far0, far1)) + 2 * radius
+    tiles, counts, apart, magnitude = sums.tiles, np.zeros(3, np.int64), widest_apart(edges, cuts), 0.0
+    for source in frontier:
+        queue, _, far, (radius, deviation), steepness = seen(tree, source, z, edges, cuts, apart)
+        reach, weight = 2 * (max(far) if queue == CONTESTED else far[queue]) + 2 * radius, tree.sources[source, 2]
         magnitude += weight * (reach if z == 1 else reach * reach)
         i = counts[queue]
-        tiles[queue, _X, i], tiles[queue, _Y, i], tiles[queue, _WEIGHT, i] = x, y, weight
-        tiles[queue, _DRIFT, i], tiles[queue, _DEVIATION, i] = drift, deviation
-        tiles[queue, _DIP, i] = weight * steepness * deviation / 2
-        tiles[queue, _SLOPE, i] = deviation / (2 * radius) if node >= 0 else 0.0
+        tiles[queue, _X, i], tiles[queue, _Y, i] = tree.sources[source, 0], tree.sources[source, 1]
+        tiles[queue, _DRIFT, i], tiles[queue, _DEVIATION, i] = radii_of(tree, source)[3], deviation
+        tiles[queue, _WEIGHT, i], tiles[queue, _DIP, i] = weight, weight * steepness * deviation / 2
+        tiles[queue, _SLOPE, i] = deviation / (2 * radius) if radius else 0.0
         counts[queue] += 1
         if counts[queue] == _TILE:
             _flush(z, edges, cuts, queue, _TILE, sums)
@@ -147,7 +136,7 @@ def enclose_block(
             paid = sums.sure[0, 1, corner(first, cuts[0], which)]
             for second in range(cuts[1] ** 2):
                 sums.high[first, second, which] += paid
-    return coarse, magnitude
+    return magnitude
 
 
 @inner
@@ -173,7 +162,7 @@ def _flush(z: float, edges: Floats, cuts: Ints, queue: int, count: int, sums: Su
         if queue != 1 - j:
             _tabulate(z, edges[j], cuts[j], tile, padded, sums.tables[j])
             _add_rows(sums.tables[j], (cuts[j] + 1) ** 2, padded, queue == j, sums.sure[j], sums.sags[j])
-    if queue == _CONTESTED:
+    if queue == CONTESTED:
         _add_pairs(sums.tables, tile, cuts, padded, sums.low, sums.high)
 
 

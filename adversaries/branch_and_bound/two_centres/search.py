@@ -59,7 +59,7 @@ class PairSearch(BoxSearch):
         scene, cover, level, groups = self.scene, self.cover, self.level, self.groups
 
         def part(rows: slice) -> tuple[Boxes, float]:
-            parts, retired = cut(scene, self.bounder, boxes.take(rows), level)
+            parts, retired = cut(scene, self.bounder.forest, boxes.take(rows), level)
             if groups:
                 uppers = group_bounds(groups, scene.problem.z, parts.centres, parts.halves, level, scene.fuzz)
                 parts = parts._replace(uppers=np.fmin(parts.uppers, uppers))

@@ -1,9 +1,19 @@
-"""Hints for a box of two centres that stays open: its likely error, and how to cut and bound it next."""
+"""Chooses a block's frontiers, and for a box that stays open, how to cut and bound it next."""
 
 import math
 
 from corebound.adversaries.branch_and_bound.cover import ESTIMATE, LOWER, NOISE, SIDE, TOLERANCE
-from corebound.adversaries.branch_and_bound.two_centres.corners import MOST, Block, Triple, costs_at
+from corebound.adversaries.branch_and_bound.frontier import root, visit
+from corebound.adversaries.branch_and_bound.tree import MomentTree
+from corebound.adversaries.branch_and_bound.two_centres.corners import (
+    CONTESTED,
+    MOST,
+    Block,
+    Triple,
+    costs_at,
+    seen,
+    widest_apart,
+)
 from corebound.checks import Floats, Ints
 from corebound.numerics.jit import inner
 from corebound.numerics.rounding import UNDERFLOW
@@ -11,6 +21,26 @@ from corebound.numerics.rounding import UNDERFLOW
 PLAN = MOST + 1  # A box's SIDE is PLAN times the cuts to make in rectangle 0, plus those in rectangle 1.
 _COARSENESS = 0.08  # The share of a box's room that unopened nodes may use up.
 _SAFETY = 3.0  # Each rectangle is cut until its slack should be a third of the room.
+
+
+@inner
+def choose(
+    tree: MomentTree, z: float, edges: Floats, cuts: Ints, tolerance: float, frontier: Ints
+) -> tuple[int, float]:
+    """Fill in a frontier whose nodes each add a slack of at most `tolerance`. Returns its length, and their slack."""
+    node, length, coarse, apart = root(tree), 0, 0.0, widest_apart(edges, cuts)
+    while node >= 0:
+        source = len(tree.sources) - len(tree.spans) + node
+        queue, near, far, (radius, deviation), steepness = seen(tree, source, z, edges, cuts, apart)
+        least = min(near) if queue == CONTESTED else near[queue]
+        slack = deviation * deviation / (deviation + least + min(far)) if z == 1 else 0.0
+        if queue == CONTESTED:  # The bisector crosses the node in only some of the boxes.
+            swing = (far[0] - near[0] + far[1] - near[1]) * (1.0 if z == 1 else far[0] + far[1])
+            slack += steepness * deviation / 4 * min(1.0, 2 * steepness * radius / swing)
+        slack *= tree.sources[source, 2]
+        coarse += 0.0 if slack > tolerance else slack
+        node, length = visit(tree, node, slack > tolerance, frontier, length)
+    return length, coarse
 
 
 @inner
