@@ -61,7 +61,7 @@ def price_allowance(d: int, z: float) -> float:
 def _reach(query: Floats, z: float, *sets: Points) -> int:
     """An exponent e such that every point is within 2**e of its nearest centre."""
     corners = np.array([corner for points in sets for corner in points.box])
-    reach = np.abs(query[:, None, :] / 2 - corners / 2).max(axis=(1, 2)).min()
+    reach = min(np.abs(query[:, None, :] / 2 - corners / 2).max(axis=(1, 2)).tolist())
     exponent = max(exponent_of(reach) + 1 + math.ceil(math.log2(query.shape[1]) / 2), -1000)
     if z > 2 and len(query) > 1:
         # In units of the whole extent, high powers of the distances in tight clusters would underflow. A block's sum of

@@ -55,7 +55,7 @@ def measure(problem: Problem, summary: Points, budget: Budget, adversary: Advers
     """`certify`, for settings that are already checked."""
     if summary.d != problem.d:
         raise InputError(f"the summary has dimension {summary.d} but the input has dimension {problem.d}")
-    adversary = choose_adversary(adversary, {})
+    adversary = choose_adversary(adversary, {}) if isinstance(adversary, str) else adversary
     adversary.require(problem)
     require_ieee()
     checks.fits_memory("the witness", 32 * problem.k * problem.d)
@@ -64,7 +64,7 @@ def measure(problem: Problem, summary: Points, budget: Budget, adversary: Advers
     found = as_query(finding.witness, problem.d)
     if len(found) > problem.k:
         raise InputError(f"{adversary.name} returned {len(found)} centres, more than k={problem.k}")
-    witness = checks.floats("centres", found[np.minimum(np.arange(problem.k), len(found) - 1)])
+    witness = found if len(found) == problem.k else as_query(found.take(range(problem.k), 0, mode="clip"), problem.d)
     lower, upper = max(lower, replay(problem.points, summary, found, problem.z)), float(finding.upper)
     if not lower <= upper:
         raise AssertionError(f"bug: {adversary.name} claims eps <= {upper!r}, but its witness errs by {lower!r}")

@@ -18,7 +18,9 @@ def exact_finding(problem: Problem, summary: Points) -> tuple[Finding, float] | 
     points = problem.points
     if not points.exceeds(problem.k):
         return _few_points(problem, summary)
-    if not all(map(np.array_equal, points.box, summary.box)) or points.exceeds(summary.n):
+    if any(own.tolist() != other.tolist() for own, other in zip(points.box, summary.box, strict=True)):
+        return None
+    if points.exceeds(summary.n):
         return None
     places, masses, differences = _compare(points, summary)
     if not (np.abs(differences) <= _SAME * masses).all():

@@ -9,10 +9,16 @@ from numpy.typing import ArrayLike
 from corebound.checks import Floats
 from corebound.points import Points
 
+_FEW = 32  # Entries that Python compares sooner than numpy does.
+
 
 def exponent_of(*values: ArrayLike) -> int:
     """The least e such that every entry is under 2**e in size, or 0 if all are zero."""
-    return math.frexp(max(max(-array.min(), array.max()) for array in map(np.asarray, values)))[1]
+    most = 0.0
+    for array in map(np.asarray, values):
+        ends = array.ravel().tolist() if array.size <= _FEW else (array.min(), array.max())
+        most = max(most, -min(ends), max(ends))
+    return math.frexp(most)[1]
 
 
 def scale_below(exponent: int, *values: ArrayLike) -> float:
