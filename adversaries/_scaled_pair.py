@@ -15,7 +15,7 @@ from corebound.solvers.local_search import assign
 _LIGHTEST, _HEAVIEST = 2.0**-800, 2.0**60
 
 
-class Cloud:
+class ScaledSet:
     """A point set in a frame's units. Its coordinates are stored by axis, with shape (d, n)."""
 
     def __init__(self, points: Points, frame: ExactUnits) -> None:
@@ -53,7 +53,7 @@ class Scene:
 
     def __init__(self, problem: Problem, summary: Points, deadline: float = math.inf) -> None:
         self.problem, self.frame, self.deadline = problem, ExactUnits.of(problem.points, summary), deadline
-        self.input, self.summary = problem.points.derived(Cloud, self.frame), Cloud(summary, self.frame)
+        self.input, self.summary = problem.points.derived(ScaledSet, self.frame), ScaledSet(summary, self.frame)
         self.origin = self.input.mean
         self.horizon = 2.0 ** min(60, 500 / problem.z) / (16 * math.sqrt(problem.d))
         # Covers the relative rounding of a sum over both sets of terms that each rest on several distances.

@@ -48,28 +48,17 @@ class Energy(ClosedForm):
         return Bound(self.bound(problem, summary, budget))
 
     def bound(self, problem: Problem, summary: Points, budget: Budget) -> float:
-        if budget.remaining <= 0:
-            return math.inf
-        points, n = problem.points, problem.points.n
-        scale = scale_below(400, *points.box, *summary.box)
-        unit, summary_unit = (scale_below(0, np.array(each.weight_range)) for each in (points, summary))
-        order = np.random.default_rng([budget.seed, 0xE6E]).permutation(n)
-        full = _Set(points.coords.take(order, axis=0) * scale, points.weights[order] * unit)
-        small = _Set(np.multiply(summary.coords, scale, order="C"), summary.weights * summary_unit)
-        sums = _Sums(problem, n + summary.n, budget.deadline)
-        pair_work, most = _pair_work(problem.d, problem.z), budget.work * _WORK_IN_A_SECOND
-        if summary.n * (n + summary.n) * pair_work > most:
+        n, pair_work, most = problem.points.n, _pair_work(problem.d, problem.z), budget.work * _WORK_IN_A_SECOND
+        if budget.remaining <= 0 or summary.n * (n + summary.n) * pair_work > most:
             return math.inf
         dear = 0 if within_reach(problem, summary.n, budget.work) else _DEAR  # `sphere` makes more of the same work.
-        size = n if n * n * pair_work <= min(_CHEAP, most) else min(n, 1024)
-        unevenness = n * float((full.weights**2).sum() / full.weights.sum() ** 2)
-        upper, spreads = math.inf, points.derived(_spreads, problem.z, scale, budget.seed)
+        size, upper = n if n * n * pair_work <= min(_CHEAP, most) else min(n, 1024), math.inf
+        shares = problem.points.weights / problem.points.total
+        unevenness = n * float((shares * shares).sum())
         with suppress(TimeoutError):
-            between, own = sums.span(sums.between(full, small)), sums.span(sums.within(small))[0]
+            quadratic = _Quadratic(problem, summary, budget.seed, budget.deadline)
             while True:
-                if size not in spreads:
-                    spreads[size] = _Sums(problem, n, budget.deadline).blockwise(full, size)
-                upper = min(upper, _farthest_root(spreads[size], between, own, Fraction(unit) / Fraction(summary_unit)))
+                upper = min(upper, quadratic.upper(size))
                 # Blocks add about 1 / size to the square of the bound. Go on while larger ones are worth their work.
                 hope = math.sqrt(max(upper * upper - unevenness / size, 0))
                 if budget.eps is not None and hope <= 1.1 * budget.eps:
@@ -80,6 +69,29 @@ class Energy(ClosedForm):
                     break
                 size = min(4 * size, n)
         return upper
+
+
+class _Quadratic:
+    """The bound. It holds for any seed, which shuffles the input, and for any size of block."""
+
+    def __init__(self, problem: Problem, summary: Points, seed: int, deadline: float) -> None:
+        points, n = problem.points, problem.points.n
+        scale = scale_below(400, *points.box, *summary.box)
+        unit, summary_unit = (scale_below(0, each.weight_range) for each in (points, summary))
+        order = np.random.default_rng([seed, 0xE6E]).permutation(n)
+        self.full = _Set(points.coords.take(order, axis=0) * scale, points.weights[order] * unit)
+        small = _Set(np.multiply(summary.coords, scale, order="C"), summary.weights * summary_unit)
+        sums, self.input_sums = _Sums(problem, n + summary.n, deadline), _Sums(problem, n, deadline)
+        self.between, self.own = sums.span(sums.between(self.full, small)), sums.span(sums.within(small))[0]
+        self.spreads, self.units = (
+            points.derived(_spreads, problem.z, scale, seed),
+            Fraction(unit) / Fraction(summary_unit),
+        )
+
+    def upper(self, size: int) -> float:
+        if size not in self.spreads:
+            self.spreads[size] = self.input_sums.blockwise(self.full, size)
+        return _farthest_root(self.spreads[size], self.between, self.own, self.units)
 
 
 def _pair_work(d: int, z: float) -> float:

@@ -9,11 +9,10 @@ import numpy as np
 from corebound import checks
 from corebound.adversaries._scaled_pair import Scene
 from corebound.adversaries.branch_and_bound import BranchAndBound
-from corebound.adversaries.branch_and_bound.cover import HINTS, Boxes
+from corebound.adversaries.branch_and_bound.taylor.halves import lattice
 from corebound.adversaries.branch_and_bound.taylor.search import HalvingSearch
 from corebound.certificate import Budget, Finding
 from corebound.methods import Turn
-from corebound.numerics.rounding import widened
 from corebound.points import Points
 from corebound.problem import Problem
 
@@ -42,20 +41,8 @@ class Grid(BranchAndBound):
     def search(self, scene: Scene, summary: Points, budget: Budget, pool: Executor, threads: int) -> Finding:
         search = HalvingSearch(scene, budget, pool, threads)
         search.start()
-        whole = search.cover.boxes
-        k, d = whole.halves.shape[1:]
-        steps = np.linspace(-1, 1, int(self.cells ** (1 / (k * d)) + 1e-9) + 1)
-        unit = search.far.spread / 2
-        edges = unit * np.sinh(np.arcsinh(whole.halves.reshape(-1, 1) / unit) * steps)
-        edges[:, [0, -1]] = whole.halves.reshape(-1, 1) * [-1, 1]
-        places = np.indices((len(steps) - 1,) * (k * d)).reshape(k * d, -1).T
-        low, high = (edges[np.arange(k * d), places + end].reshape(-1, k, d) for end in (0, 1))
-        # Centre 0 is placed from the origin, and the others from centre 0. Boxes are widened by what that rounds.
-        centres = (low + high) / 2
-        centres[:, 0] += scene.origin
-        centres[:, 1:] += centres[:, :1]
-        sizes = np.abs(low) + np.abs(high)
-        halves = widened(2 * (sizes + sizes[:, :1] + np.abs(scene.origin)), (high - low) / 2)
-        lattice = Boxes(centres, halves, np.full(len(centres), math.inf), np.zeros((len(centres), HINTS)))
-        search.cover.boxes = search.judged(lattice, accuracy=min(search.lower, 1) / 50)
+        whole, unit = search.cover.boxes, search.far.spread / 2
+        steps = np.linspace(-1, 1, int(self.cells ** (1 / whole.halves.size) + 1e-9) + 1)[1:-1]
+        marks = unit * np.sinh(np.arcsinh(whole.halves.reshape(-1, 1) / unit) * steps)
+        search.cover.boxes = search.judged(lattice(whole, scene.origin, marks), accuracy=min(search.lower, 1) / 50)
         return search.finding(search.cover.upper, "exhausted" if budget.remaining > 0 else "time_limit")

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +12,22 @@ from corebound.certificate import Budget
 from corebound.checks import Floats, Ints
 from corebound.methods import Turn
 from corebound.numerics.jit import kernel
-from corebound.numerics.rounding import ROUNDOFF, TINY
+from corebound.numerics.rounding import TINY, relative
+from corebound.numerics.scaling import scale_below
 from corebound.points import Points
 from corebound.problem import Problem
 from corebound.solvers.floor import radius_floor
 from corebound.solvers.local_search import assign
 
 _ROUNDS = 256
+
+
+class Moves(NamedTuple):
+    """A plan: the rows from and to which each mass is moved."""
+
+    sources: Ints
+    targets: Ints
+    masses: Floats
 
 
 @dataclass(frozen=True)
@@ -40,50 +50,71 @@ class Transport(ClosedForm):
         return Bound(self.bound(problem, summary, budget))
 
     def bound(self, problem: Problem, summary: Points, budget: Budget) -> float:
-        points, z = problem.points, problem.z
         radius = radius_floor(problem, budget.share(1 / 2).deadline)
-        ratio, shares = summary.total / points.total, points.weights / points.total
-        if radius == 0 or max(map(abs, summary.weight_range)) / points.total > 1e100:
+        if radius == 0 or max(map(abs, summary.weight_range)) / problem.points.total > 1e100:
             return math.inf
-        # With the input's weight as the unit, the error is ratio - 1 plus the cost of `excess` over the input's cost.
-        coords = np.concatenate([points.coords, summary.coords])
-        excess = np.concatenate([-ratio * shares, summary.weights / points.total])
-        sources, targets, moved, lengths = greedy_plan(coords, excess, budget.deadline)
-        unplanned = _unplanned(excess, sources, targets, moved) + 4 * (1 + abs(ratio)) * TINY
-
-        slack = 1 + 8 * (len(coords) + len(moved) + z * problem.d + 1000) * ROUNDOFF  # Covers any one step below.
-        blur = 2.0**-1000 * max(np.abs(each.box).max() for each in (points, summary)) + 2 * TINY
-        spans = assign(coords, np.einsum("i,ij->j", shares, points.coords)[None])[1]
-
-        def norm(masses: Floats, distances: Floats) -> np.float64:
-            """At least (sum of mass * distance**z / the input's cost) ** (1 / z), whatever the query."""
-            powers = np.maximum(((distances + blur) / radius) ** z, 1e-300)
-            return np.float64(((masses + TINY) * powers + TINY).sum() ** (1 / z) * slack)
-
-        def cost_share(masses: Floats) -> np.float64:
-            """At least the cost of these masses over the input's. They and the input both go by way of its mean."""
-            reach = 1 + norm(shares, spans[: points.n])
-            return np.float64(((norm(masses, spans) + masses.sum() ** (1 / z) * reach) * slack) ** z)
-
-        with np.errstate(over="ignore", invalid="ignore"):
-            change, rest = norm(moved, lengths), cost_share(unplanned)
-            if z != 1:
-                # What the plan moves lies within ratio * input, the negative weights and what is unplanned.
-                negative = np.concatenate([np.zeros(points.n), np.maximum(-excess[points.n :], 0)])
-                carried = (max(ratio, 0) + cost_share(negative) + 2 * rest) * slack
-                change = ((carried ** (1 / z) + change) * slack) ** z - carried
-            upper = float((abs(ratio - 1) + change + rest) * slack)
-        return upper if upper < math.inf else math.inf
+        plan = greedy_plan(*_difference(problem.points, summary), budget.deadline)
+        return bound_from(plan, problem, summary, radius)
 
 
-def greedy_plan(coords: Floats, excess: Floats, deadline: float) -> tuple[Ints, Ints, Floats, Floats]:
-    """Moves from points of negative excess to those of positive: the two ends, mass and length of each.
+def _difference(points: Points, summary: Points) -> tuple[Floats, Floats]:
+    """Both sets' rows, and the summary's weights less the input's at the same total, over the input's total."""
+    excess = np.concatenate(
+        [-summary.total / points.total * (points.weights / points.total), summary.weights / points.total]
+    )
+    return np.concatenate([points.coords, summary.coords]), excess
+
+
+def bound_from(plan: Moves, problem: Problem, summary: Points, radius: float) -> float:
+    """At least the error, from any plan and from a `radius_floor`."""
+    points, z = problem.points, problem.z
+    ratio, shares, (coords, excess) = (
+        summary.total / points.total,
+        points.weights / points.total,
+        _difference(points, summary),
+    )
+    # With the input's weight as the unit, the error is ratio - 1 plus the cost of `excess` over the input's cost.
+    valid = (excess[plan.sources] < 0) & (excess[plan.targets] > 0) & (plan.masses > 0)
+    sources, targets, moved = plan.sources[valid], plan.targets[valid], plan.masses[valid]
+    unplanned = _unplanned(excess, sources, targets, moved) + 4 * (1 + abs(ratio)) * TINY
+
+    slack = 1 + relative(8 * (len(coords) + len(moved) + z * problem.d + 1000))  # Covers any one step below.
+    scale = scale_below(490, *points.box, *summary.box)  # The widest range in which no square overflows.
+    coords *= scale
+    mean = np.einsum("i,ij->j", shares, points.coords) * scale
+
+    def norm(masses: Floats, steps: Floats) -> np.float64:
+        """At least (sum of mass * |step|**z / the input's cost) ** (1 / z), whatever the query."""
+        lengths = (np.sqrt(np.einsum("ij,ij->i", steps, steps)) + 2.0**-500) / scale + TINY
+        powers = np.maximum((lengths / radius) ** z, 1e-300)
+        return np.float64(((masses + TINY) * powers + TINY).sum() ** (1 / z) * slack)
+
+    def cost_share(masses: Floats) -> np.float64:
+        """At least the cost of these masses over the input's. They and the input both go by way of its mean."""
+        return np.float64(((norm(masses, offsets) + masses.sum() ** (1 / z) * reach) * slack) ** z)
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        change = norm(moved, coords[sources] - coords[targets])
+        offsets = np.subtract(coords, mean, out=coords)
+        reach = 1 + norm(shares, offsets[: points.n])
+        rest = cost_share(unplanned)
+        if z != 1:
+            # What the plan moves lies within ratio * input, the negative weights and what is unplanned.
+            negative = np.concatenate([np.zeros(points.n), np.maximum(-excess[points.n :], 0)])
+            carried = (max(ratio, 0) + cost_share(negative) + 2 * rest) * slack
+            change = ((carried ** (1 / z) + change) * slack) ** z - carried
+        upper = float((abs(ratio - 1) + change + rest) * slack)
+    return upper if upper < math.inf else math.inf
+
+
+def greedy_plan(coords: Floats, excess: Floats, deadline: float) -> Moves:
+    """Moves from points of negative excess to those of positive.
 
     In each round, every source offers what it has left to the nearest target with room, which takes the nearest first.
     """
     left = np.abs(excess)
     sources, targets = np.flatnonzero(excess < 0), np.flatnonzero(excess > 0)
-    moves = [(sources[:0], targets[:0], left[:0], left[:0])]
+    moves = [(sources[:0], targets[:0], left[:0])]
     allowed = 8 * len(sources) * len(targets) + 1e9 / coords.shape[1]
     with suppress(TimeoutError):
         while len(sources) and len(targets) and len(moves) <= _ROUNDS and allowed > 0:
@@ -93,10 +124,9 @@ def greedy_plan(coords: Floats, excess: Floats, deadline: float) -> tuple[Ints, 
             starts, ends = sources[order], targets[nearest[order]]
             moved = _fill(starts, ends, left)
             made = np.flatnonzero(moved)
-            moves.append((starts[made], ends[made], moved[made], lengths[order[made]]))
+            moves.append((starts[made], ends[made], moved[made]))
             sources, targets = sources[left[sources] > 0], targets[left[targets] > 0]
-    starts, ends, moved, lengths = map(np.concatenate, zip(*moves, strict=True))
-    return starts, ends, moved, lengths
+    return Moves(*map(np.concatenate, zip(*moves, strict=True)))
 
 
 def _unplanned(excess: Floats, sources: Ints, targets: Ints, moved: Floats) -> Floats:
@@ -105,7 +135,7 @@ def _unplanned(excess: Floats, sources: Ints, targets: Ints, moved: Floats) -> F
     flows = np.bincount(ends, np.concatenate([moved, moved]), len(excess))
     roundings = np.bincount(ends, minlength=len(excess)) + 8
     sizes = np.abs(excess)
-    unplanned: Floats = np.abs(sizes - flows) + roundings * ROUNDOFF * (sizes + flows)
+    unplanned: Floats = np.abs(sizes - flows) + relative(roundings) * (sizes + flows)
     return unplanned
 
 

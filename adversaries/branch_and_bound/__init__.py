@@ -1,5 +1,6 @@
 """Branch and bound over boxes of queries. docs/derivations/boxes.md derives every bound."""
 
+import math
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -52,11 +53,14 @@ class BranchAndBound(Adversary):
         if problem.k * problem.d > _CLOSING or budget.remaining * _POINTS_IN_A_SECOND < problem.points.n:
             radius_floor(problem, budget.share(1 / 3).deadline)  # Open boxes fall back on it, when no time is left.
         threads = int(self.threads or thread_count())
-        try:
-            with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(threads) as pool:
+            try:
                 return self.search(scene, summary, budget, pool, threads)
-        except TimeoutError:
-            return Finding(summary.coords[:1], FarField(scene, paired=False).anywhere(budget.deadline), "time_limit")
+            except TimeoutError:
+                upper = FarField(scene, paired=False).anywhere(budget.deadline)
+                return Finding(summary.coords[:1], upper, "time_limit")
+            finally:
+                scene.deadline = -math.inf  # After Ctrl-C, that ends the tasks that are still running.
 
     def search(self, scene: Scene, summary: Points, budget: Budget, pool: Executor, threads: int) -> Finding:
         problem = scene.problem

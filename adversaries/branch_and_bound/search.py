@@ -26,7 +26,7 @@ _SEEDS = 1024
 _PROBES = 2  # Queries priced closely in a round.
 _MEMORY = 2**28  # Bytes of waiting boxes. Past that, the better half are left with the bound that they have.
 _MOST_PARTS = 2**21  # Boxes made in a round.
-_TASK_SECONDS = 0.02
+_TASK_SECONDS, _BRIEF_SECONDS = 0.02, 0.001  # Brief work is done sooner than it could be shared out.
 _WAVE = 16  # Tasks for each thread before their size is set again.
 
 
@@ -38,7 +38,7 @@ class BoxSearch(ABC):
         self.bounder, self.far = Bounder(scene), FarField(scene, paired=scene.problem.k > 1)
         self.lower, self.witness = 0.0, scene.origin[None]
         self.shortfall: Stop = "rounding"  # Why a retired box can be above the level.
-        self.task_size, self.work = 4, 0.0
+        self.work, self.pace = 0.0, 3e-8 * scene.problem.k * (scene.problem.points.n + len(scene.summary.weights))
         self._seed()
 
     @property
@@ -90,15 +90,12 @@ class BoxSearch(ABC):
         distant = np.repeat(self.scene.distant_queries()[:, None], k, axis=1)
         self._try(distant, 1e-12)
         queries, hints = places[picks], np.zeros((count, HINTS))
-        for rows, found in self.spread(
-            lambda rows: probe(self.bounder, queries[rows], 3e-4, self.budget.deadline), count
-        ):
+        for rows, found in self.spread(lambda rows: probe(self.bounder, queries[rows], 3e-4), count):
             hints[rows] = found
         self.improve(queries, hints, 4 * _PROBES)
-        self.task_size = 1
 
     def _try(self, queries: Floats, accuracy: float) -> None:
-        self._record(queries, probe(self.bounder, queries, accuracy, self.budget.deadline))
+        self._record(queries, probe(self.bounder, queries, accuracy))
 
     def _record(self, queries: Floats, hints: Floats) -> None:
         best = np.argmax(hints[:, LOWER])
@@ -157,13 +154,14 @@ class BoxSearch(ABC):
 
         done: list[tuple[slice, T]] = []
         first = 0
-        while first < count:  # Each wave of tasks is timed, and sets their size in the next.
-            wave = min(count - first, _WAVE * self.threads * self.task_size)
-            brief = wave * 100 < self.task_size  # Waking the threads would take longer.
-            size = math.ceil(wave / (1 if brief else self.threads * math.ceil(wave / (self.threads * self.task_size))))
+        while first < count:  # Each wave of tasks is timed, and sets the pace: the seconds that a row takes.
+            most = max(1, min(int(_TASK_SECONDS / self.pace), self.batch))
+            wave = min(count - first, _WAVE * self.threads * most)
+            brief = wave * self.pace < _BRIEF_SECONDS
+            size = wave if brief else math.ceil(wave / (self.threads * math.ceil(wave / (self.threads * most))))
             parts = [slice(start, min(start + size, first + wave)) for start in range(first, first + wave, size)]
             results, times = zip(*(map if brief else self.pool.map)(task, parts), strict=True)
-            self.task_size = max(1, min(int(size * _TASK_SECONDS / max(*times, 1e-6)), self.batch))
+            self.pace = max(*times, 1e-6) / size
             done += [(rows, result) for rows, result in zip(parts, results, strict=True) if result is not None]
             first += wave
         return done

@@ -10,7 +10,7 @@ from corebound.adversaries._scaled_pair import Scene
 from corebound.adversaries.branch_and_bound.taylor.series import BLOCK, add_moments, series
 from corebound.checks import Floats, Ints
 from corebound.numerics import clock
-from corebound.numerics.jit import inlined, kernel
+from corebound.numerics.jit import inlined, kernel, summed
 from corebound.numerics.rounding import TINY, relative
 from corebound.numerics.threads import in_chunks
 from corebound.points import Points
@@ -72,7 +72,7 @@ def grow(axes: Floats, weights: Floats, order: int, leaf: int, deadline: float) 
         first, last = np.searchsorted(passed, (part.start, part.stop), side="right")
         _describe(table, first, last, factors, order, tree)
 
-    for _ in in_chunks(job, int(passed.max(initial=0)), 2 * len(factors), deadline):
+    for _ in in_chunks(job, int(passed.max(initial=0)), 4 * len(factors), deadline):
         pass
     return tree
 
@@ -127,14 +127,15 @@ def _split(
 @kernel
 def _describe(table: Floats, first_node: int, last_node: int, factors: Ints, order: int, tree: MomentTree) -> None:
     d, n = len(table) - 1, table.shape[1]
-    offsets, monomials, squares = np.empty((d, BLOCK)), np.empty((len(factors), BLOCK)), np.empty(BLOCK)
+    offsets, monomials = np.empty((d, BLOCK)), np.empty((len(factors), BLOCK))
+    squares, powers = np.empty(BLOCK), np.empty(BLOCK)
     for node in range(first_node, last_node):
         start, stop = tree.spans[node, START], tree.spans[node, STOP]
         centre, moments, weights = tree.sources[n + node], tree.moments[node], table[d, start:stop]
         for axis in range(d):
             row, weight, pull = table[axis, start:stop], 0.0, 0.0
             for i in range(stop - start):
-                weight, pull = weight + weights[i], pull + weights[i] * (row[i] - row[0])
+                weight, pull = summed(weight, weights[i]), summed(pull, weights[i] * (row[i] - row[0]))
             centre[axis] = row[0] + pull / weight
         farthest, second, highest = _SMALLEST**2, 0.0, 0.0
         for first in range(start, stop, BLOCK):
@@ -149,11 +150,14 @@ def _describe(table: Floats, first_node: int, last_node: int, factors: Ints, ord
             add_moments(factors, count, offsets, monomials, moments)
             for i in range(count):
                 farthest = max(farthest, squares[i])
-                second += monomials[0, i] * squares[i]
-                power = math.sqrt(squares[i]) if order % 2 == 0 else 1.0
-                for _ in range((order + 1) // 2):
-                    power *= squares[i]
-                highest += monomials[0, i] * power
+            for i in range(count):
+                second = summed(second, monomials[0, i] * squares[i])
+                powers[i] = math.sqrt(squares[i]) if order % 2 == 0 else 1.0
+            for _ in range((order + 1) // 2):
+                for i in range(count):
+                    powers[i] *= squares[i]
+            for i in range(count):
+                highest = summed(highest, monomials[0, i] * powers[i])
         centre[d], radius, drift = moments[0], math.sqrt(farthest), 0.0
         for axis in range(d):
             drift += (moments[1 + axis] / moments[0]) ** 2

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from corebound.adversaries.subspace.placements import local_costs, one_centre, two_centres
+from corebound.adversaries.subspace.placements import Group, one_centre, two_centres
 from corebound.certificate import Budget, Finding
 from corebound.checks import Floats, Ints
 from corebound.methods import Adversary, Turn
+from corebound.numerics.batch_costs import Landscape
 from corebound.numerics.threads import serial_blas
 from corebound.points import Points
 from corebound.problem import Problem
@@ -44,14 +45,24 @@ class Subspace(Adversary):
         place = one_centre if problem.k == len(origins) else two_centres
         own, theirs = _nearest_group(points, origins), _nearest_group(summary, origins)
 
+        def costs(group: Group, centres: Floats) -> Floats:
+            return (
+                Landscape(*group, problem.z, budget.deadline).costs(centres)
+                if len(group[1])
+                else np.zeros(len(centres))
+            )
+
         def options(group: int) -> tuple[Floats, Floats, Floats]:
             data, kept = _local(points, own == group, origins[group]), _local(summary, theirs == group, origins[group])
             centres = np.nan_to_num(place(data, kept, problem.z))
-            return centres, local_costs(data, centres, problem.z), local_costs(kept, centres, problem.z)
+            return centres, costs(data, centres), costs(kept, centres)
 
         # A summary with absurd coordinates may overflow here. That only weakens the witness, which is replayed.
         with serial_blas, np.errstate(all="ignore"):
-            menus, full, summarised = zip(*map(options, range(len(origins))), strict=True)
+            try:
+                menus, full, summarised = zip(*map(options, range(len(origins))), strict=True)
+            except TimeoutError:
+                return Finding(origins, stopped="time_limit")
             choice = _worst_choice(np.array(full), np.nan_to_num(np.array(summarised)))
         return Finding(np.vstack([origin + menu[i] for origin, menu, i in zip(origins, menus, choice, strict=True)]))
 
@@ -77,7 +88,7 @@ def _nearest_group(points: Points, origins: Floats) -> Ints:
     return np.searchsorted((origins[1:, 0] + origins[:-1, 0]) / 2, points.coords[:, 0])
 
 
-def _local(points: Points, members: np.ndarray, origin: Floats) -> tuple[Floats, Floats]:
+def _local(points: Points, members: np.ndarray, origin: Floats) -> Group:
     return points.coords[members] - origin, points.weights[members]
 
 

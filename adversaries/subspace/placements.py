@@ -37,13 +37,5 @@ def two_centres(data: Group, summary: Group, z: float) -> Floats:
     return options
 
 
-def local_costs(group: Group, options: Floats, z: float) -> Floats:
-    """The group's cost under each option."""
-    coords, weights = group
-    squares = (options * options).sum(axis=2)[:, :, None] - 2 * np.tensordot(options, coords, (2, 1))
-    costs: Floats = np.maximum(squares.min(axis=1) + (coords * coords).sum(axis=1), 0) ** (z / 2) @ weights
-    return costs
-
-
 def _unit(vector: Floats) -> Floats:
     return vector / (np.linalg.norm(vector) or 1.0)

@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from corebound import checks
 from corebound.api.degenerate import exact_finding
 from corebound.api.lookup import choose_adversary

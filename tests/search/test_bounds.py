@@ -16,6 +16,7 @@ from corebound.adversaries.transport import Transport
 from corebound.certificate import Budget
 from corebound.numerics import clock
 from corebound.problem import Problem
+from corebound.solvers.floor import radius_floor
 
 exact = np.vectorize(Fraction, otypes=[object])
 
@@ -140,10 +141,20 @@ def test_transport_pays_for_what_its_plan_leaves(monkeypatch, z):
     assert errors(points, summary, np.zeros((1, 1, 2)), z) <= bound(Transport, points, summary, 1, z) < math.inf
 
 
+@given(pairs(), st.sampled_from([1, 2, 2.5]))
+def test_no_plan_can_make_transport_false(pair, z):
+    rng, problem = np.random.default_rng(0), Problem(pair[0], 2, z)
+    plan = transport.greedy_plan(*transport._difference(*pair), math.inf)
+    ends = (np.where(rng.random(len(rows)) < 0.2, rng.integers(pair[0].n, size=len(rows)), rows) for rows in plan[:2])
+    spoilt = transport.Moves(*ends, plan.masses * rng.choice([1, 1, 0, -1, 2, math.nan], len(plan.masses)))
+    upper = transport.bound_from(spoilt, problem, pair[1], radius_floor(problem))
+    assert worst_found(*pair, 2, z, rng, steps=30) <= upper < math.inf
+
+
 def test_transport_counts_the_mass_that_rounding_leaves_behind():
     rng = np.random.default_rng(4)
     excess = np.append(-rng.random(60), 20 * rng.random(3))
-    sources, targets, moved, _ = transport.greedy_plan(rng.standard_normal((63, 2)), excess, math.inf)
+    sources, targets, moved = transport.greedy_plan(rng.standard_normal((63, 2)), excess, math.inf)
     left = exact(excess)
     np.add.at(left, sources, exact(moved))
     np.subtract.at(left, targets, exact(moved))

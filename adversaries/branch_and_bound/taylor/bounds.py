@@ -39,7 +39,7 @@ class Bounder:
     """Bounds boxes of queries in one scene."""
 
     def __init__(self, scene: Scene) -> None:
-        problem, summary = scene.problem, scene.summary
+        self.scene, problem, summary = scene, scene.problem, scene.summary
         z, order = problem.z, order_for(problem.d, problem.k, problem.z)
         self.tables, self.rule = series(problem.d, z, order), remainder(z, order)
         self.controls = control_table(problem.d, order) if problem.k == 1 and problem.d <= 5 else np.empty((0, 0))

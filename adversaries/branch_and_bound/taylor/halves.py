@@ -1,8 +1,8 @@
-"""Halving boxes as `enclosure` describes them, so that no query is lost."""
+"""Dividing boxes as `enclosure` describes them, so that no query is lost."""
 
 import numpy as np
 
-from corebound.adversaries.branch_and_bound.cover import SIDE, Boxes
+from corebound.adversaries.branch_and_bound.cover import HINTS, SIDE, Boxes
 from corebound.checks import Floats
 from corebound.numerics.rounding import relative, widened
 
@@ -22,6 +22,21 @@ def halved(boxes: Boxes) -> Boxes:
     halves[rows, :, axis] = wider = widened(sizes, exact)
     hints[np.abs(step) <= np.maximum(4 * (wider - exact)[rows, j], 2.0**-100), SIDE] = -1  # It shrinks no further.
     return Boxes(centres, halves, uppers, hints)
+
+
+def lattice(whole: Boxes, origin: Floats, marks: Floats) -> Boxes:
+    """Boxes that cover one box about the origin, cut across each of its k * d sides at any marks."""
+    (_, k, d), ends = whole.halves.shape, whole.halves.reshape(-1, 1)
+    edges = np.sort(np.hstack([-ends, marks, ends]))
+    places = np.indices((marks.shape[1] + 1,) * (k * d)).reshape(k * d, -1).T
+    low, high = (edges[np.arange(k * d), places + end].reshape(-1, k, d) for end in (0, 1))
+    # Centre 0 is placed from the origin, and the others from centre 0. Boxes are widened by what that rounds.
+    centres = (low + high) / 2
+    centres[:, 0] += origin
+    centres[:, 1:] += centres[:, :1]
+    sizes = np.abs(low) + np.abs(high)
+    halves = widened(2 * (sizes + sizes[:, :1] + np.abs(origin)), (high - low) / 2)
+    return Boxes(centres, halves, np.full(len(centres), np.inf), np.zeros((len(centres), HINTS)))
 
 
 def ordered(boxes: Boxes, origin: Floats) -> Boxes:

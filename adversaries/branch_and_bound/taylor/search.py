@@ -35,10 +35,10 @@ class HalvingSearch(BoxSearch):
     def judged(self, boxes: Boxes, accuracy: float = 0.0) -> Boxes:
         """Those that neither symmetry nor the far field settles, with tighter bounds."""
         centres, halves, uppers, hints = boxes = self.cover.screened(ordered(boxes, self.scene.origin), self.level)
-        level, tolerances, deadline = self.level, hints[:, TOLERANCE].copy(), self.budget.deadline
+        level, tolerances = self.level, hints[:, TOLERANCE].copy()
 
         def part(rows: slice) -> tuple[Floats, Floats]:
-            return judge(self.bounder, centres[rows], halves[rows], tolerances[rows], level, accuracy, deadline)
+            return judge(self.bounder, centres[rows], halves[rows], tolerances[rows], level, accuracy)
 
         for rows, found in self.spread(part, len(centres)):
             uppers[rows], hints[rows] = np.minimum(uppers[rows], found[0]), found[1]

@@ -1,7 +1,5 @@
 """Hints for a box from its enclosures: where the error is, which side to halve, and how finely to bound the halves."""
 
-import math
-
 import numpy as np
 
 from corebound.adversaries.branch_and_bound.cover import ESTIMATE, HINTS, LOWER, NOISE, SIDE, TOLERANCE
@@ -33,15 +31,14 @@ def judge(
     tolerances: Floats,
     level: float,
     relative: float = 0.0,
-    deadline: float = math.inf,
 ) -> tuple[Floats, Floats]:
     """A bound on each box, which is tightest where it is near `level`, and its hints.
 
-    Past the deadline a long job stops. The boxes left have an infinite bound, and hints of zero.
+    Past the scene's deadline a long job stops. The boxes left have an infinite bound, and hints of zero.
     """
     uppers, hints, first = np.full(len(centres), np.inf), np.zeros((len(centres), HINTS)), 0
     forest, tables, rule = bounder.forest, bounder.tables, bounder.rule
-    while first < len(centres) and (first == 0 or clock.now() < deadline):
+    while first < len(centres) and (first == 0 or clock.now() < bounder.scene.deadline):
         sources, starts, coarse = choose(forest, rule, centres[first:], halves[first:], tolerances[first:], relative)
         rows, frontiers = slice(first, first + len(coarse)), Frontiers(sources, starts)
         trees = enclose(forest, tables, rule, centres[rows], halves[rows], frontiers)
@@ -56,9 +53,9 @@ def judge(
     return uppers, hints
 
 
-def probe(bounder: Bounder, centres: Floats, accuracy: float, deadline: float = math.inf) -> Floats:
+def probe(bounder: Bounder, centres: Floats, accuracy: float) -> Floats:
     """The hints for single queries, with costs good to about that relative accuracy."""
-    return judge(bounder, centres, np.zeros_like(centres), np.zeros(len(centres)), 0.0, accuracy, deadline)[1]
+    return judge(bounder, centres, np.zeros_like(centres), np.zeros(len(centres)), 0.0, accuracy)[1]
 
 
 @kernel

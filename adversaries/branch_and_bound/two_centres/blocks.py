@@ -8,7 +8,7 @@ from corebound.adversaries.branch_and_bound.ratios import error_within, stretche
 from corebound.adversaries.branch_and_bound.tree import Forest
 from corebound.adversaries.branch_and_bound.two_centres.corners import (
     MOST,
-    Block,
+    BlockSums,
     Triple,
     blank_sums,
     corner,
@@ -53,7 +53,7 @@ def _cut(
             _lay_out(boxes.centres[box, j], boxes.halves[box, j], cuts[j], origin, edges[j], cells[j], corners[j])
         coarse, full_noise, noise = 0.0, 0.0, UNDERFLOW
         for which in range(3):
-            if box == 0 or len(forest[which].sources):  # The sums of an empty tree stay zero.
+            if len(forest[which].sources):  # The sums of an empty tree stay zero.
                 length, slack = choose(forest[which], z, edges, cuts, tolerance, frontier)
                 magnitude = enclose_block(forest[which], z, edges, cuts, frontier[:length], sums[which])
                 coarse += slack if which else (1 + level) * slack
@@ -61,7 +61,7 @@ def _cut(
                 noise += fuzz * magnitude if which else 0.0
         if sums[0].sags[1, :, 0].sum() + sums[1].sags[1, :, 0].sum() + sums[2].sags[1, :, 0].sum() == 0:
             continue  # Centre 1 serves nothing, so these queries recur where it lies on centre 0.
-        block = Block(sums, corners, full_noise, noise)
+        block = BlockSums(sums, corners, full_noise, noise)
         for first in range(cuts[0] ** 2):
             for second in range(cuts[1] ** 2):
                 one, other = cells[0, first], cells[1, second]
@@ -107,7 +107,7 @@ def _lay_out(
 
 
 @inner
-def _bound(block: Block, first: int, second: int) -> float:
+def _bound(block: BlockSums, first: int, second: int) -> float:
     """The error in one box. A ratio of multilinear functions is extreme at a corner."""
     ratios = 1.0, 1.0
     for a in range(4):

@@ -39,7 +39,7 @@ Pair = tuple[float, float]
 Triple = tuple[Sums, Sums, Sums]  # For the input, and for the summary's positive and negative weights.
 
 
-class Block(NamedTuple):
+class BlockSums(NamedTuple):
     """All sums in a block, each cell's four corners, and the rounding of the input's sums and of the summary's."""
 
     sums: Triple
@@ -49,7 +49,7 @@ class Block(NamedTuple):
 
 
 @inlined
-def costs_at(block: Block, first: int, second: int, a: int, b: int) -> tuple[float, float, float, float]:
+def costs_at(block: BlockSums, first: int, second: int, a: int, b: int) -> tuple[float, float, float, float]:
     """The low and high values for the input, then for the summary, at corners a and b of a pair of cells."""
     (full, plus, minus), p, q = block.sums, block.corners[0, first, a], block.corners[1, second, b]
     high = full.high[first, second, a] + full.high[first, second, 4 + b] + block.full_noise
@@ -60,10 +60,10 @@ def costs_at(block: Block, first: int, second: int, a: int, b: int) -> tuple[flo
 
 def blank_sums() -> Sums:
     return Sums(
-        np.empty((CORNERS, CORNERS)),
-        np.empty((MOST**2, MOST**2, 8)),
-        np.empty((2, 2, CORNERS)),
-        np.empty((2, 2, CORNERS)),
+        np.zeros((CORNERS, CORNERS)),
+        np.zeros((MOST**2, MOST**2, 8)),
+        np.zeros((2, 2, CORNERS)),
+        np.zeros((2, 2, CORNERS)),
         aligned_zeros(3, 7, _TILE),
         aligned_zeros(2, 3, CORNERS, _TILE + 8),
     )

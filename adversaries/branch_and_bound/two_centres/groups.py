@@ -18,7 +18,7 @@ _SLIP, _LEAST_REACH, _LEAST_DIVISOR = relative(64), 2.0**-100, 2.0**-300
 _DEPTH, _PROMISE = 8, 1.2  # The most halvings of a box, and the factor that each may be hoped to take off its bound.
 
 
-class Groups(NamedTuple):
+class GroupSums(NamedTuple):
     """For each summary point, weighted sums over the offsets from it to its group."""
 
     places: Floats  # By axis.
@@ -33,7 +33,7 @@ class Groups(NamedTuple):
     radius: Floats  # No offset is longer.
 
 
-def groups_of(scene: Scene) -> Groups:
+def groups_of(scene: Scene) -> GroupSums:
     full, summary, (partners, lengths) = scene.input, scene.summary, scene.partners
     x, y = full.axes - summary.axes[:, partners]
     mass, *pulls, length, xx, xy, yy = (
@@ -45,11 +45,11 @@ def groups_of(scene: Scene) -> Groups:
     pull, widest = np.hypot(*pulls), (xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)
     ahead = (np.minimum(length, np.sqrt(mass) * np.sqrt(widest)) + pull) / 2
     rest = summary.weights - mass
-    return Groups(summary.axes, mass, rest, np.array(pulls), pull, length, xx + yy, ahead, widest, radius)
+    return GroupSums(summary.axes, mass, rest, np.array(pulls), pull, length, xx + yy, ahead, widest, radius)
 
 
 @kernel
-def group_bounds(groups: Groups, z: float, centres: Floats, halves: Floats, level: float, fuzz: float) -> Floats:
+def group_bounds(groups: GroupSums, z: float, centres: Floats, halves: Floats, level: float, fuzz: float) -> Floats:
     """A bound on the error in each box. One that is not far above the level is halved, in search of a proof."""
     uppers, offsets = np.empty(len(centres)), np.empty((2, 2, len(groups.mass)))
     stack, depths = np.empty((_DEPTH + 1, 2, 2, 2)), np.empty(_DEPTH + 1, np.int64)  # Each part's centres and halves.
@@ -86,7 +86,7 @@ def _halve(box: Floats, other: Floats) -> None:
 
 
 @inner
-def _bound(groups: Groups, z: float, centres: Floats, halves: Floats, fuzz: float, offsets: Floats) -> float:
+def _bound(groups: GroupSums, z: float, centres: Floats, halves: Floats, fuzz: float, offsets: Floats) -> float:
     for j in range(2):
         for axis in range(2):
             row, places, centre = offsets[j, axis], groups.places[axis], centres[j, axis]
@@ -104,7 +104,7 @@ def _bound(groups: Groups, z: float, centres: Floats, halves: Floats, fuzz: floa
 
 @kernel
 def _sums(
-    groups: Groups, z: float, offsets: Floats, half0: float, half1: float, apart: float
+    groups: GroupSums, z: float, offsets: Floats, half0: float, half1: float, apart: float
 ) -> tuple[float, tuple[float, float, float, float], float, float, float, float]:
     """A plane for the difference of the costs, as its value in the middle and its slopes; how far over and under it
     the difference can be; a floor under the input's cost; and the size of the numbers that were added."""

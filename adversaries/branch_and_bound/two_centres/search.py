@@ -9,7 +9,7 @@ import numpy as np
 from corebound.adversaries.branch_and_bound.cover import SIDE, Boxes
 from corebound.adversaries.branch_and_bound.search import BoxSearch
 from corebound.adversaries.branch_and_bound.two_centres.blocks import cut
-from corebound.adversaries.branch_and_bound.two_centres.groups import Groups, group_bounds, groups_of
+from corebound.adversaries.branch_and_bound.two_centres.groups import GroupSums, group_bounds, groups_of
 from corebound.adversaries.branch_and_bound.two_centres.steering import PLAN
 from corebound.certificate import Finding
 from corebound.checks import Floats
@@ -24,7 +24,7 @@ class PairSearch(BoxSearch):
     batch = 256
 
     @cached_property
-    def groups(self) -> Groups | None:
+    def groups(self) -> GroupSums | None:
         """None for a large summary that cancels them poorly, as a sample does: each box would pay for all of them."""
         groups = groups_of(self.scene)
         return groups if len(groups.mass) * np.abs(groups.rest).sum() <= _MOST_MISFIT * groups.mass.sum() else None
@@ -46,7 +46,7 @@ class PairSearch(BoxSearch):
 
     def start(self) -> None:
         super().start()
-        self.cover.boxes.hints[:, SIDE] = PLAN * 2 + 2
+        self.cover.boxes.hints[:, SIDE], self.pace = PLAN * 2 + 2, 1.0
 
     @property
     def part_work(self) -> float:

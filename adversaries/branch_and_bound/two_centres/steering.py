@@ -8,7 +8,7 @@ from corebound.adversaries.branch_and_bound.tree import MomentTree
 from corebound.adversaries.branch_and_bound.two_centres.corners import (
     CONTESTED,
     MOST,
-    Block,
+    BlockSums,
     Triple,
     costs_at,
     seen,
@@ -45,7 +45,7 @@ def choose(
 
 @inner
 def steer(
-    block: Block,
+    block: BlockSums,
     cells: tuple[int, int],
     sizes: tuple[float, float],
     level: float,
