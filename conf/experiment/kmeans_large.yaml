@@ -6,7 +6,6 @@ about: >-
   search found. The adversaries `sampled` and `planted` are the evaluations that papers use.
 instance.blocks: 6
 adversary.effort: 1
-adversary.queries: 1000
 size: [500, 1000, 2000, 5000]
 seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 time_limit: 600

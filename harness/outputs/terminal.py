@@ -35,14 +35,16 @@ def print_table(title: str, rows: list[tables.Row], most: int | None = _MOST_ROW
 
 def print_results(plan: Plan, found: list[Series]) -> None:
     """The exponents, or where adversaries were compared the ranking and what each found; then what is missing."""
-    if compared := tables.adversaries(found):
-        print_table(plan.title, tables.ranking(found) or wording.exponents(found))
-        print_table("The share of the worst known error that each adversary found", compared)
-    elif all(len(series.rungs) == 1 for series in found):
+    compared = tables.adversaries(found)
+    if compared and (ranking := tables.ranking(found)):
+        print_table(plan.title, ranking)
+    elif all(len(series.rungs) <= 1 for series in found):
         shown = ("curve", "seed", "size", "lower", "upper", "interval")
-        print_table(plan.title, [{key: row[key] for key in shown} for row in tables.measurements(found)])
+        rows = {row["record"]: row for row in tables.measurements(found)}  # Curves may share a measurement.
+        print_table(plan.title, [{key: row[key] for key in shown} for row in rows.values()])
     else:
         print_table(plan.title, wording.exponents(found))
+    print_table("The share of the worst known error that each adversary found", compared)
     for warning in late_builds(found):
         print(warning, file=sys.stderr)
     print_table("Not measured", tables.reasons(tables.unmeasured(plan, found)))
