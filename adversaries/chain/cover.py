@@ -23,7 +23,7 @@ from corebound.numerics.threads import in_chunks
 _LINK_WORK = 5000
 
 
-class Cover(NamedTuple):
+class OpenChains(NamedTuple):
     """Chains of at most k centres, of which each two neighbours lie in the intervals of a pair."""
 
     ends: Floats  # By interval, in order.
@@ -54,20 +54,20 @@ def reach(duel: Duel, at_infinity: float, spare: float) -> tuple[float, float]:
     return 2 * (far + 1), above(at_infinity + masses / far, 2)
 
 
-def whole(duel: Duel, cuts: Floats, k: int) -> Cover:
+def whole(duel: Duel, cuts: Floats, k: int) -> OpenChains:
     """All chains from the first cut to the last."""
-    return split(duel, Cover(cuts[None, [0, -1]], np.array([[0, 0, 0, k - 1]])[: k - 1], k), cuts[None, 1:-1])
+    return split(duel, OpenChains(cuts[None, [0, -1]], np.array([[0, 0, 0, k - 1]])[: k - 1], k), cuts[None, 1:-1])
 
 
-def split(duel: Duel, cover: Cover, cuts: Floats) -> Cover:
+def split(duel: Duel, cover: OpenChains, cuts: Floats) -> OpenChains:
     """The same chains, with each interval cut at its row of `cuts`, as far as they rise inside it."""
     ends, offsets = _children(cover.ends, cuts)
-    return Cover(ends, _inherit(duel.low, duel.high, cover.pairs, offsets, ends), cover.k)
+    return OpenChains(ends, _inherit(duel.low, duel.high, cover.pairs, offsets, ends), cover.k)
 
 
 def rule_out(
-    claim: Claim, polygons: Polygons, cover: Cover, over: Floats, under: Callable[[slice], Floats]
-) -> tuple[Cover, Bounds | None]:
+    claim: Claim, polygons: Polygons, cover: OpenChains, over: Floats, under: Callable[[slice], Floats]
+) -> tuple[OpenChains, Bounds | None]:
     """The chains that may break the claim, given aims by interval and by rows of pairs. No bounds on overflow."""
     stations, pairs = stations_of(claim, polygons, cover.ends, over), cover.pairs.copy()
     links, slack = np.empty((len(pairs), 2, 2)), np.empty((len(pairs), 2))
@@ -81,7 +81,7 @@ def rule_out(
     before, after = sweep(stations, pairs, links, cover.k)
     through = np.maximum(before[:, 0] + after[:, 0], before[:, 1] + after[:, 1])  # A sum keeps its sign when rounded.
     kept = np.asarray(~(through <= 0).all(axis=1))
-    rest = Cover(cover.ends[kept], _survivors(pairs, kept.cumsum() * kept - 1), cover.k)
+    rest = OpenChains(cover.ends[kept], _survivors(pairs, kept.cumsum() * kept - 1), cover.k)
     return rest, Bounds(stations, pairs, links, slack, before, after, through, kept)
 
 

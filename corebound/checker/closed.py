@@ -8,7 +8,7 @@ import numpy as np
 from .case import Case, Refuted, grain, integers
 
 
-def by_weights(case: Case) -> float:
+def by_weights(case: Case) -> float | Fraction:
     """If both sets have the same places, no cost is off by more than the worst place's weight is. Any k and z."""
     (x, w), (y, v) = case.data, case.summary
     if len(np.unique(x[:, 0])) > max(len(y), case.k):  # The bound would be 1 at best.
@@ -16,10 +16,7 @@ def by_weights(case: Case) -> float:
     places, index = np.unique(np.concatenate([x, y]) + 0.0, axis=0, return_inverse=True)
     masses = np.zeros((len(places), 2), object)
     np.add.at(masses, (index.ravel(), np.repeat([0, 1], [len(w), len(v)])), integers(np.append(w, v), grain(w, v)))
-    if any(other and not own for own, other in masses):
-        return math.inf
-    worst = max(Fraction(abs(other - own), own) for own, other in masses if own)
-    return case.upper if worst <= case.upper else math.nextafter(worst, math.inf) if worst < 1e308 else math.inf
+    return max(Fraction(abs(other - own), own) if own else math.inf for own, other in masses if own or other)
 
 
 def by_moments(case: Case) -> float:
@@ -30,10 +27,10 @@ def by_moments(case: Case) -> float:
     moments = []
     for x, w in (case.data, case.summary):
         weights = integers(w, mass)
-        sums = [((moment := weights * (c := integers(axis, length))).sum(), moment @ c) for axis in x.T]
-        moments.append(np.array([weights.sum(), sum(second for _, second in sums), *(b for b, _ in sums)], object))
+        sums = np.array([(weights @ c, weights @ c**2) for c in (integers(axis, length) for axis in x.T)], object)
+        moments.append(np.array([weights.sum(), sums[:, 1].sum(), *sums[:, 0]], object))
     top, bottom = case.upper.as_integer_ratio()
-    for sign in (1, -1):  # The weights sign * (summary - data) - upper * data must never have a positive cost.
+    for sign in (1, -1):
         a, c, *b = sign * bottom * (moments[1] - moments[0]) - top * moments[0]
         if a > 0 or c > 0 or sum(each * each for each in b) > a * c:
             raise Refuted("the two sets' moments show that some centre errs by more than its upper end")

@@ -1,125 +1,123 @@
 """Any k on the line, for z=1 and z=2, in exact integers. docs/derivations/line.md derives each step.
 
-The claim is that the weights sign * (summary - data) - level * data give no centres a positive cost. With G(x) the sum
-of w * (x - p) over the points p left of x, sorted centres cost what the last one does alone, plus a link for each two
-neighbours a <= b with midpoint m: 2 G(a) - 2 G(m) for z=1, and -2 (b - a) G(m) for z=2. Centres are put in intervals
-and G is replaced by lines, so that the sum is largest at the intervals' ends. What stays positive is halved.
+Let G be the ramp of the claim's weights. Sorted centres cost what the last one does alone, plus a link for each two
+neighbours a <= b with midpoint m: 2 G(a) - 2 G(m) for z=1, and -2 (b - a) G(m) for z=2. Put the centres in intervals,
+and replace G(m) by a line under it. The cost is then linear in each centre's (x, G(x)) for z=1, or (x, x * x) for z=2,
+so it is largest at the corners of a shape that holds those. Intervals are cut until no chain of corners is positive.
 """
 
 import math
-import time
-from itertools import pairwise
+import operator
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from .advice import Advice
 from .case import Array, Case, Refuted, grain
 from .ramps import Claim, Line
-
-_MOST_PAIRS, _MOST_STATES = 2_000_000, 10_000_000
 
 
 def bound(case: Case) -> float:
     if case.data.x.shape[1] != 1 or case.z not in (1, 2):
         return math.inf
-    length, mass = grain(case.data.x, case.summary.x) - 16, grain(case.data.w, case.summary.w)
-    data, summary = Line(case.data, length, mass), Line(case.summary, length, mass)
-    return max(_prove(case, Claim(data, summary, sign, case.upper)) for sign in (1, -1))
+    length, mass = grain(case.data.x, case.summary.x), grain(case.data.w, case.summary.w)
+    data, summary = (Line(each, case.z, length, mass) for each in (case.data, case.summary))
+    return case.least_level(lambda case: all(_holds(case, Claim(data, summary, sign, case.upper)) for sign in (1, -1)))
 
 
-def _prove(case: Case, claim: Claim) -> float:
-    """The claim's level, or a higher one where that is out of reach. What a level rules out, higher ones do too."""
-    low, high = min(claim.data.x[0], claim.summary.x[0]), max(claim.data.x[-1], claim.summary.x[-1])
-    if claim.mass > 0 or ((case.k, case.z) == (1, 1) and claim.peak(low, high) > 0):
+def _holds(case: Case, claim: Claim) -> bool:
+    span = np.array([min(claim.data.x[0], claim.summary.x[0]), max(claim.data.x[-1], claim.summary.x[-1])], object)
+    (low, high), (mass, moment, *_), alone = span, claim.totals, (case.k, case.z) == (1, 1)
+    if mass > 0 or (alone and 2 * claim.touch(span[:, None], claim.totals[:1] // 2, 1)[0] + moment > 0):
         raise Refuted("one centre errs by more than its upper end")
-    if (case.k, case.z) == (1, 1):
-        return claim.level
-    if claim.mass == 0 and case.z == 2:
-        return _prove(case, claim.raised(1e-9))
-    # Only centres within `reach` widths of the points matter, and only chains whose midpoints are among the points.
-    reach, width = 1 if case.z == 1 else 3 * claim.size // -claim.mass + 2, 4 << (high - low).bit_length()
-    far = [width << power for power in range((2 * reach).bit_length())]
-    marks = claim.summary.x[:: len(claim.summary.x) // min(3 * case.k, 48) + 1]
-    cuts = {low // width * width + sign * t for t in far for sign in (1, -1)} | set(map(_cut, marks, marks[1:], marks))
-    ends = np.array([*pairwise(sorted(cuts))], object).T
-    live: Array = np.ones((case.k, len(cuts) - 1), bool)  # By position and interval.
-    never = -claim.size * far[-1] ** int(case.z) << 32  # For what cannot occur. Any value would be sound.
-    (i, j), step = np.triu_indices(len(cuts) - 1), 1e-3
+    if alone or (mass == 0 and case.z == 2):
+        return alone
+    # Only centres within `reach` widths of the points matter.
+    reach, width = 1 if case.z == 1 else 3 * claim.size // -mass + 2, 4 << (high - low).bit_length()
+    far = [low // width * width + (sign * width << bit) for bit in range((2 * reach).bit_length()) for sign in (1, -1)]
+    advice, huge = Advice(case, claim), claim.size * (reach * width) ** int(case.z) << 64
+    cuts = np.unique(np.array(far + advice.first_cuts(), object))
+    # In a chain that is still open, each centre's interval is live at its position, and neighbours are a pair (i, j).
+    ends, live = np.array([cuts[:-1], cuts[1:]]), np.ones((case.k, len(cuts) - 1), bool)
+    i, j = np.triu_indices(len(cuts) - 1)
     while True:
-        needed = (i <= j) & (ends[1, i] + ends[1, j] >= 2 * low) & (ends[0, i] + ends[0, j] <= 2 * high)
-        i, j = i[needed], j[needed]
-        first, links, last, outer, inner = _terms(claim, case.z, ends, i, j)
-        if case.z == 1:  # The sum is linear, so the corners that keep the centres in order are enough.
-            links[1, 0, i == j] = never
-        through, kept, closing = _paths(first, links, last, i, j, live, never)
-        i, j, live, best = i[kept], j[kept], np.asarray((through > 0).any(axis=1)), through.max()
-        if best <= 0:
-            return claim.level
-        path = sorted(ends.ravel()[row.argmax()] for row in through if row.max() == best)
-        if claim.level == case.upper and claim.cost(np.array(path, object)[:, None], case.z)[0] > 0:
+        # A midpoint outside the points leaves a centre idle, and the chain costs the same without that one.
+        useful = (i <= j) & (ends[1, i] + ends[1, j] >= 2 * low) & (ends[0, i] + ends[0, j] <= 2 * high)
+        i, j = i[useful], j[useful]
+        number = partial(_as_floats, max(huge.bit_length() - 900, 0)) if len(i) * case.k > 10_000 else np.asarray
+        first, links, last = _terms(case, claim, advice, ends, i, j, number)
+        for corner in range(len(first)):  # Within one interval, the corners that keep the centres in order are enough.
+            links[corner, :corner, i == j] = number(np.array([-huge], object))
+        through, kept = _passes(case, live, i, j, first, links, last)
+        if through.max() <= 0:
+            return True
+        if claim.cost(np.sort(advice.centres(ends, through), axis=0) // 2 * 2)[0] > 0:
             raise Refuted("some centres err by more than its upper end")
 
-        # Which intervals to cut, and where, affects only the time taken.
-        loose = (outer * [live[0], closing]).max(axis=0)
-        np.maximum.at(loose, np.array([i, j]), inner[:, kept])
-        medians = claim.data.x.take(np.searchsorted(claim.data.x, ends).sum(axis=0) // 2, mode="clip")
-        cut, late = np.array(list(map(_cut, *ends, medians)), object), time.monotonic() > case.deadline
-        room = len(i) < (50_000 if late else _MOST_PAIRS // 4) and live.size < _MOST_STATES
-        loose = loose * ((ends[0] < cut) & (cut < ends[1]) & live.any(axis=0) & room)
-        split = (loose > 0) & (4 * loose >= np.minimum(loose.max(), through.max(axis=(0, 1))))
-        if late or not split.any():
-            if step > 1e15:
-                return math.inf
-            claim, step = claim.raised(step), 2 * step
-
-        counts = live.any(axis=0) + split.astype(int)  # Each interval's children, which inherit its pairs.
-        start, parent = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
-        ends, live = ends[:, parent], live[:, parent]
-        ends[1, start[split]] = ends[0, start[split] + 1] = cut[split]
-        children = [(e, f, (counts[i] > e) & (counts[j] > f)) for e in (0, 1) for f in (0, 1)]
-        i, j = np.hstack([(start[i[has]] + e, start[j[has]] + f) for e, f, has in children])
+        live, at = np.asarray((through > 0).any(axis=1)), advice.cuts(ends, i, j, kept, through, number)
+        split = live.any(axis=0) & (ends[0] < at) & (at < ends[1])
+        if not split.any():
+            return False
+        parents = np.repeat(np.arange(len(at)), live.any(axis=0) + split.astype(int))
+        ends, live, twins = ends[:, parents], live[:, parents], np.flatnonzero(parents[:-1] == parents[1:])
+        ends[1, twins] = ends[0, twins + 1] = at[split]
+        i, j = csr_array((kept, (i, j)), shape=(len(at), len(at)))[parents][:, parents].nonzero()
 
 
-def _cut(left: int, right: int, median: int) -> int:
-    """The roundest even number inside, so that pairs share midpoints. Across many scales, the middle scale."""
-    near, far = max(min(abs(left), abs(right)), abs(median), 1), max(abs(left), abs(right))
-    if 16 * near < far:
-        return (1 if left + right > 0 else -1) << (near.bit_length() + far.bit_length()) // 2
-    bit = max((left ^ (right - 1)).bit_length() - 1, 1)
-    return (right - 1) >> bit << bit
+def _as_floats(shift: int, terms: Array) -> Array:
+    """Floats add faster. These are so raised that up to 10,001 add up to at least their exact sum over 2**shift."""
+    floats = (terms >> shift if shift else terms).astype(float)
+    return np.asarray(floats + abs(floats) * 2.0**-38 + (shift > 0))
 
 
-def _terms(claim: Claim, z: float, ends: Array, i: Array, j: Array) -> tuple[Array, ...]:
-    """Bounds on the first term, the links and the last term, by end and interval or pair. Then two guides to cutting:
-    how loose each interval makes the outer terms, and each pair's link."""
-    halves, widths = ends // 2, ends[1] - ends[0]
-    middles = halves[:, None, i] + halves[None, :, j]
-    ranges: dict[tuple[int, int], int] = {}  # Many pairs share their range of midpoints.
-    index = [ranges.setdefault(key, len(ranges)) for key in zip(middles[0, 0], middles[1, 1], strict=True)]
-    slope, height, gap = claim.line(np.array(list(ranges), object).reshape(-1, 2).T, -1)[:, index]
-    under, last = slope * middles + height, claim.cost(ends[None], z)
-    rise, base, own = claim.line(ends, 1)
-    wider = np.array([widths[i] >= widths[j], widths[j] >= widths[i]])
-    if z == 1:
-        over = rise * ends + base
-        links, last = 2 * (over[:, None, i] - under), last + 2 * (over - claim.ramp(ends))
-        return 0 * ends, links, last, 2 * np.array([own, own]), 2 * np.maximum(gap * wider, own[[i, j]])
-    # A centre's terms are a parabola. Each neighbour pays for its share of the height above the ends.
-    squares, spans = widths * widths // 4, 2 * (ends[:, None, i] - ends[None, :, j])
-    outer = np.maximum([-rise, rise - claim.mass], 0) * squares
-    sags = np.maximum([rise[i] - slope, slope - rise[j]], 0) * squares[[i, j]]
-    links = spans * under + sags.sum(axis=0)
-    return outer[[0, 0]], links, last + outer[1], outer, sags - spans[0, 1] * gap * wider
+def _under(claim: Claim, advice: Advice, ends: Array, i: Array, j: Array) -> tuple[Array, Array, Array]:
+    """Slopes and heights of lines under G, and which serves each pair. Ranges are rounded outwards, to be shared."""
+    (left, right), known = ends, dict[tuple[int, int], int]()
+    masks = -((left | right) & -(left | right)) >> (2 if claim.z == 1 else 0)  # Minus a power of two.
+    masks = np.minimum(masks[i], masks[j])
+    keys = zip((left[i] + left[j]) & masks, (-right[i] - right[j]) & masks, strict=True)
+    index = np.array([known.setdefault(key, len(known)) for key in keys], int)
+    ranges = np.array([(low // 2, -(high // 2)) for low, high in known], object).reshape(-1, 2).T
+    slopes = advice.under(ranges, index)
+    return slopes, claim.touch(ranges, slopes, -1), index
 
 
-def _paths(first: Array, links: Array, last: Array, i: Array, j: Array, live: Array, never: int) -> tuple[Array, ...]:
-    """The highest sum through each position, end and interval; the pairs on a positive chain; the last intervals."""
-    k, kept = len(live), np.zeros(len(i), bool)
-    before, after = np.array([first] + [0 * first + never] * (k - 1)), np.array([last] * k)
-    steps = [(p, np.flatnonzero(live[p, i] & live[p + 1, j])) for p in range(k - 1)]
-    for p, r in steps:
-        np.maximum.at(before[p + 1].T, j[r], (before[p][:, None, i[r]] + links[:, :, r]).max(axis=0).T)
-    for p, r in reversed(steps):
-        rest = (links[:, :, r] + after[p + 1][None, :, j[r]]).max(axis=1)
-        np.maximum.at(after[p].T, i[r], rest.T)
-        kept[r] |= (before[p][:, i[r]] + rest > 0).any(axis=0)
-    return np.where(live[:, None], before + after, 0), kept, (before.max(axis=0) + last > 0).any(axis=0)
+def _terms(
+    case: Case, claim: Claim, advice: Advice, ends: Array, i: Array, j: Array, number: Callable[[Array], Array]
+) -> tuple[Array, Array, Array]:
+    """By corner: bounds on each interval's first term, on each pair's link, and on each interval's last term."""
+    (left, right), (slopes, heights, index) = ends, _under(claim, advice, ends, i, j)
+    # A centre's share of the link on its right is u * slope + v * height + w, in terms of that link's line.
+    # Its share of the link on its left is the same for z=1, and the negative for z=2.
+    if case.z == 1:  # The corners are the ends of a line over G.
+        rise, join = advice.over(ends), operator.add
+        u, v, w = -ends, 0 * ends - 1, rise * ends + claim.touch(ends, rise, 1)
+    else:  # They make a triangle around the parabola. Here w cancels along a chain, but keeps each link small.
+        (mass, moment, second), join = claim.left_of(left), operator.sub
+        u, v = np.array([left * left, left * right, right * right]), np.array([2 * left, left + right, 2 * right])
+        w = moment * v - mass * u - second
+    first, last = number(join(0, w)), number(u * claim.totals[0] - v * claim.totals[1] + w + claim.totals[2:].sum())
+    links = np.empty((len(u), len(u), len(i)), first.dtype)
+    for r in case.batches(np.arange(len(i)), 2000):
+        a, b = (u[:, at] * slopes[index[r]] + v[:, at] * heights[index[r]] + w[:, at] for at in (i[r], j[r]))
+        links[:, :, r] = number(join(a[:, None], b))
+    return first, links, last
+
+
+def _passes(
+    case: Case, live: Array, i: Array, j: Array, first: Array, links: Array, last: Array
+) -> tuple[Array, Array]:
+    """The highest sum of a chain through each position, corner and interval, and the pairs on a positive chain."""
+    before, after, kept = np.array([first] * case.k), np.array([last] * case.k), np.zeros(len(i), bool)
+    for p in range(case.k - 1):
+        for r in case.batches(np.flatnonzero(live[p].take(i) & live[p + 1].take(j)), 4000):
+            for corner, sums in enumerate((before[p].take(i[r], 1)[:, None] + links.take(r, 2)).max(axis=0)):
+                np.maximum.at(before[p + 1, corner], j[r], sums)
+    for p in reversed(range(case.k - 1)):
+        for r in case.batches(np.flatnonzero(live[p].take(i) & live[p + 1].take(j)), 4000):
+            for corner, sums in enumerate((links.take(r, 2) + after[p + 1].take(j[r], 1)).max(axis=1)):
+                np.maximum.at(after[p, corner], i[r], sums)
+                kept[r] |= before[p, corner].take(i[r]) + sums > 0
+    return np.where(live[:, None], before + after, 0), kept

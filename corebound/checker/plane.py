@@ -1,13 +1,12 @@
 """One centre in the plane, for 1 <= z <= 4: five costs settle a square of centres.
 
 On a square with middle o, a convex cost f lies under the bilinear interpolant of its corners, and f(o + v) is at least
-2 f(o) - f(o - v). So the ratio of costs lies between ratios of bilinear functions, which are extreme at the corners.
+2 f(o) - f(o - v). So the claim's cost lies under a bilinear function, which is largest at a corner.
 Points are complex numbers y. Since |y - 1/c| = |y| |1/y - c| / |c|, the centres outside the unit disc are those inside
 it for the points 1/y with weights w |y|^z.
 """
 
 import math
-import time
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -16,45 +15,43 @@ from scipy.special import binom
 from .case import Array, Case, Refuted, Set
 
 _CORNERS = np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])  # Reversed, each meets its opposite.
-_TERMS, _BATCH = 16, 100_000
+_TERMS = 16
 
 
 def bound(case: Case) -> float:
     (x, w), (s, v), z = case.data, case.summary, case.z
     if (case.k, x.shape[1]) != (1, 2) or z > 4:
         return math.inf
-    weights, y = np.append(w, v) / w.max(), np.concatenate([x, s]) - (w / w.sum()) @ x
+    weights, y = abs(np.append(w, v)) / w.max(), np.concatenate([x, s]) - (w / w.sum()) @ x
     y = np.ldexp(y, -np.frexp(abs(y).max())[1]) @ np.array([1, 1j])
     y /= np.average(abs(y[: len(w)]) ** z, weights=weights[: len(w)]) ** (1 / z)
     y[abs(y) < 2.0**-40] = 2.0**-40
     # This covers every rounding, the series' tails and the points just moved, for centres c with |c| < 1.5.
     share = 6 * abs(binom(z / 2, _TERMS)) / 3**_TERMS + 2e-11 + len(y) * 2.0**-48
-    slack = share * (abs(weights) * (1.5 * abs(y) + 1.5) ** z).sum()
-    parts, level = np.append(np.zeros(len(w)), np.where(v > 0, 1, 2)), case.upper  # The data, and the summary by sign.
-    for p, u in [(y, abs(weights)), (1 / y, abs(weights) * abs(y) ** z)]:
-        level = _settle(case, [Set(p[parts == i], u[parts == i]) for i in range(3)], slack, np.array([0j]), 1.0, level)
-    return level
+    slack = share * (weights * (1.5 * abs(y) + 1.5) ** z).sum()
+    signs = np.append(0 * w, np.sign(v))  # The data, and the summary's points by sign, have convex costs.
+    discs = [
+        [Set(p[signs == i], u[signs == i]) for i in (0, 1, -1)]
+        for p, u in [(y, weights), (1 / y, weights * abs(y) ** z)]
+    ]
+    return case.least_level(lambda case: all(_holds(case, sets, slack, np.array([0j]), 1.0) for sets in discs))
 
 
-def _settle(case: Case, sets: list[Set], slack: float, middles: Array, half: float, level: float) -> float:
-    """A bound on the error where these squares meet the unit disc: `level`, unless that is out of reach."""
+def _holds(case: Case, sets: list[Set], slack: float, middles: Array, half: float) -> bool:
+    """Whether the claim is proved where these squares meet the unit disc."""
     places, index = np.unique(middles[:, None] + half * np.append(0, _CORNERS), return_inverse=True)
     costs = np.array([_costs(*each, places, case.z) for each in sets])[:, index.reshape(-1, 5)]
-    full, excess = costs[0, :, 0], abs(costs[1, :, 0] - costs[2, :, 0] - costs[0, :, 0])
-    if (excess - slack > case.upper * (full + slack)).any():
+    factors = np.array([[-sign - case.upper, sign, -sign] for sign in (1, -1)])[:, :, None, None]  # By sign and set.
+    at_middles, margin = (factors * costs[:, :, :1]).sum(axis=1).max(), (1 + case.upper) * slack
+    if margin < at_middles < math.inf:
         raise Refuted("a centre in the plane errs by more than its upper end")
-    if not (least := ((excess + 8 * slack) / (full - 4 * slack).clip(min=0)).max()) <= level:
-        level = float(np.nan_to_num(1.001 * least, nan=math.inf, posinf=math.inf))  # No square is small enough.
-    high, low = costs[:, :, 1:] + slack, 2 * costs[:, :, :1] - costs[:, :, :0:-1] - 3 * slack
-    ratios = np.array([high[1] - low[2], low[1] - high[2]])[:, None] / [high[0], low[0].clip(min=0)]
-    errors = np.nan_to_num(abs(ratios - 1).max(axis=(0, 1, 3)) * (1 + 1e-12), nan=math.inf, posinf=math.inf)
-    unsettled = (errors > level) & (abs(middles) < 1 + 1.5 * half)
-    if not unsettled.any() or half < 2.0**-40 or (time.monotonic() > case.deadline and half < 0.1):
-        return float(errors[unsettled].max(initial=level))
+    if not at_middles < -4 * margin:  # No square is small enough.
+        return False
+    over, under = costs[:, :, 1:], 2 * costs[:, :, :1] - costs[:, :, :0:-1]
+    most = (factors * np.where(factors > 0, over, under)).sum(axis=1).max(axis=(0, 2))
+    unsettled = ~(most < -3 * margin) & (abs(middles) < 1 + 1.5 * half)
     quarters = (middles[unsettled, None] + half / 2 * _CORNERS).ravel()
-    for batch in np.array_split(quarters, len(quarters) // _BATCH + 1):
-        level = _settle(case, sets, slack, batch, half / 2, level)
-    return level
+    return all(_holds(case, sets, slack, some, half / 2) for some in case.batches(quarters, 100_000))
 
 
 def _costs(y: Array, w: Array, centres: Array, z: float) -> Array:

@@ -16,15 +16,16 @@ def bound(case: Case) -> int:
     if case.data.x.shape[1] != 1 or case.z != 1:
         return 1
     unit, origin = case.array("size.frame", 2)
-    windows, held = case.array("size.windows", None, 3), case.array("size.held", None)[: min(case.k - 1, 1)]
-    # A place is unit * (origin + offset), which a float could not always hold. All are even, so midpoints are whole.
-    shift, fine = int(np.frexp(unit)[1]) - 1, grain(windows, held, np.array(origin))
-    length = min(grain(case.data.x), fine + shift) - 1
+    windows = case.array("size.windows", None, 3)[: len(case.data.w)]  # The data is a summary of itself.
+    held = case.array("size.held", None)[: min(case.k - 1, 1)]
+    # A place is unit * (origin + offset), which a float could not always hold.
+    shift = int(np.frexp(unit)[1]) - 1
+    length = min(grain(case.data.x), grain(windows, held, np.array(origin)) + shift)
     start = integers(np.array([origin]), length - shift)
     windows, held = (start + integers(offsets, length - shift) for offsets in (windows, held))
-    line, (a, t, b) = Line(case.data, length, grain(case.data.w)), windows.T
+    line, (a, t, b) = Line(case.data, 1, length, grain(case.data.w)), windows.T
     other = held[0] if len(held) else windows
-    costs = line.cost(np.array([np.minimum(windows, other), np.maximum(windows, other)]), 1).T
+    costs = line.cost(np.array([np.minimum(windows, other), np.maximum(windows, other)])).T
     top, bottom = case.upper.as_integer_ratio()
     forced = (bottom - top) * (costs[0] * (b - t) + costs[2] * (t - a)) > (bottom + top) * costs[1] * (b - a)
     count, end = 0, None

@@ -1,67 +1,76 @@
-"""One centre in any dimension, for z <= 8. docs/derivations/sphere.md gives the argument and every allowance."""
+"""One centre in any dimension, for z <= 8. The numbers are those of the sections of docs/derivations/sphere.md."""
 
 import decimal
 import math
-import time
+from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import LinAlgError, cholesky, solve_triangular
+from numpy.polynomial.polynomial import polymul, polypow, polyval
+from scipy.linalg import lapack, solve_triangular
 
-from .case import Array, BadInput, Case, Set
+from .case import Array, Case, Set, require
 
 U, TINY, LARGEST_BLOCK = 2.0**-53, 2.0**-200, 16_000
-Kernel = tuple[Array, float, float, Array]  # A polynomial, z for a root or else 0, its error, its norms (plus, minus).
 
 
-def bound(case: Case) -> float:
+class Kernel(NamedTuple):
+    at: Callable[[Array], Any]  # Its values, at products of unit vectors.
+    error: float  # How far those can be off.
+    norms: Array  # The total sizes of its added squares, and of its subtracted ones.
+
+
+def bound(case: Case) -> float | Fraction:
     n, d = case.data.x.shape
     if "sphere.sides" not in case.evidence or case.k != 1 or case.z > 8 or d > 4096:
         return math.inf
-    kernels, rest, size = _squares(case, d + 1)
+    (x, p), (y, q), (kernels, rest, size) = *_lifted(case), _squares(case, d + 1)
     levels, order = case.array("sphere.levels", len(kernels), None, 2), case.array("sphere.order", None, below=n)
     (low, high), sides = case.array("sphere.window", 2), case.array("sphere.sides", 2, 3)
     count, copies = levels.shape[1], np.bincount(order, minlength=n)
-    (x, p), (y, q) = _lifted(case)
     dealt = copies.all() and 0 < count <= len(order) and len(order) / count + len(q) <= LARGEST_BLOCK
     if not (dealt and low <= sides[0, 0] <= sides[1, 0] <= high and sides[:, 1].min() > 0):
         return math.inf
 
-    tails, whole, shares = np.zeros(2), np.zeros((d + 1, d + 1)), p / copies
+    # 3. What the squares add to each side, block by block.
+    tails, whole, eye = np.zeros(2), np.zeros((d + 1, d + 1)), np.eye(d + 1)
     for index in range(count):
-        if time.monotonic() > case.deadline:
-            return math.inf
-        block = Set(x[rows := order[index::count]], shares[rows])
-        whole += _cubic(block, block) / (block.w.sum() + TINY) if d > 64 else 0
-        weights = np.append(-low * block.w, q / count), np.append(high * block.w, -q / count)
-        for (polynomial, z, error, norms), pair in zip(kernels, levels[:, index], strict=True):
-            matrix = _matrix(np.concatenate([block.x, y]), polynomial, z)
-            over, under = (_eigenvalue(matrix, a, error, level) for a, level in zip(weights, pair, strict=True))
-            tails += norms @ [under, over], norms @ [over, under]
-    if d <= 64:
-        flat = np.array([((x.T * axis) @ x - axis.sum() * np.eye(d + 1) / (d + 1)).ravel() for axis in x.T * p])
-        whole = flat @ flat.T
+        block = Set(x[rows := order[index::count]], p[rows] / copies[rows])
+        whole += _cubic(case, block, block) / (block.w.sum() + TINY) if d > 64 else 0
+        points, excess = np.concatenate([block.x, y]), np.append(-low * block.w, q / count)
+        for kernel, (above, below) in zip(kernels, levels[:, index], strict=True):
+            matrix = np.vstack([kernel.at(np.clip(some @ points.T, -1, 1)) for some in case.batches(points, 32)])
+            over = _eigenvalue(matrix, excess, kernel.error, above)
+            under = _eigenvalue(matrix, np.append(high * block.w, -q / count), kernel.error, below)
+            tails += kernel.norms @ [under, over], kernel.norms @ [over, under]
 
-    own, cross = _cubic(Set(y, q), Set(y, q)), _cubic(Set(y, q), Set(x, p))
-    rounding, eye = 1.001 * U * (4 * (len(order) + len(q)) + (d + 40) ** 2), np.eye(d + 1)
+    # 4. The cubic forms. In low dimension the data's own comes from its third moments, and not from its blocks.
+    own, cross = _cubic(case, Set(y, q), Set(y, q)), _cubic(case, Set(y, q), Set(x, p))
+    if d <= 64:
+        moments = np.array([((x.T * axis) @ x - axis.sum() * eye / (d + 1)).ravel() for axis in x.T * p])
+        whole = moments @ moments.T
+
+    # 5. What is left of each side is a quadratic form in (u, 1), which must be negative.
+    rounding = 1.001 * U * (4 * (len(order) + len(q)) + (d + 40) ** 2)
     for sign, (ratio, balance, multiplier), tail in zip((-1, 1), sides, tails, strict=True):
-        mass, form = np.abs(q).sum() + abs(ratio) * p.sum(), np.zeros((d + 2, d + 2))
+        mass, form = abs(q).sum() + abs(ratio) * p.sum(), np.zeros((d + 2, d + 2))
         cubic = own - 2 * ratio * cross + ratio**2 * whole + rounding * mass**2 * eye
         form[:-1, :-1] = sign * rest[2] * ((y.T * q) @ y - ratio * (x.T * p) @ x) - multiplier * eye
         form[:-1, :-1] += rest[3] ** 2 * d / (d + 1) * cubic / (4 * balance)
         form[-1, :-1] = form[:-1, -1] = sign * (rest[1] + rest[3] / (d + 1)) / 2 * (q @ y - ratio * p @ x)
-        constant = balance + tail + np.abs(rest[4:]).sum() * mass
+        constant = balance + tail + abs(rest[4:]).sum() * mass
         constant += rounding * (size * mass + constant + abs(multiplier))
         form[-1, -1] = sign * rest[0] * (q.sum() - ratio * p.sum()) + constant + multiplier
-        shift = 8 * (d + 4) * U * np.abs(np.diagonal(form)).sum() + TINY
-        if not np.isfinite(_factor(-form - shift * np.eye(d + 2))).all():
+        shift = 8 * (d + 4) * U * abs(np.diagonal(form)).sum() + TINY
+        if not np.isfinite(_cholesky(-form - shift * np.eye(d + 2))).all():
             return math.inf
-    worst = max(1 - Fraction(sides[0, 0]), Fraction(sides[1, 0]) - 1)
-    return float(worst) if float(worst) >= worst else math.nextafter(worst, math.inf)
+    return max(1 - Fraction(sides[0, 0]), Fraction(sides[1, 0]) - 1)
 
 
-def _lifted(case: Case) -> tuple[Set, Set]:
-    """Both sets as unit vectors, with weights of which the data's total 1. NaN if either is too far out."""
+def _lifted(case: Case) -> list[Set]:
+    """1. Both sets as unit vectors, with weights of which the data's total 1. NaN if either is too far out."""
     origin, radius = case.array("sphere.origin", case.data.x.shape[1]), case.array("sphere.radius")
     sets, total = [], case.data.w.sum()
     for coords, weights in (case.data, case.summary):
@@ -70,64 +79,48 @@ def _lifted(case: Case) -> tuple[Set, Set]:
         stretches = (squares + 1) ** (case.z / 2)
         x = np.column_stack([2 * offsets, squares - 1]) / (squares + 1)[:, None]
         sets.append(Set(x, weights / total * stretches if stretches.max() < 1e151 else weights * np.nan))
-    (x, p), (y, q) = sets
-    return Set(x, p / p.sum()), Set(y, q / p.sum())
+    return [Set(x, w / sets[0].w.sum()) for x, w in sets]
 
 
 def _squares(case: Case, dimensions: int) -> tuple[list[Kernel], Array, float]:
-    """The kernels; what their squares leave of (1 - t) ** (z / 2), as a polynomial; and a bound on every term."""
-    heights = case.array("sphere.heights", None, None)
+    """2. The kernels; what their squares leave of (1 - t) ** (z / 2), as a polynomial; and a bound on every term."""
+    heights, z, harmonic = case.array("sphere.heights", None, None), case.z, [-1 / dimensions, 0, 1]
     bands, width = heights.shape
     rows, factors = case.array("sphere.rows", bands, width, width), case.array("sphere.factors", bands, width)
-    largest = max(np.abs(each).max(initial=0) for each in (heights, rows, factors))
-    if bands > 8 or width not in range(1, 18, 2) or (heights < 0).any() or largest > 1e9:
-        raise BadInput("the proof is damaged: the bands of its evidence sphere.heights are out of range")
+    largest = max(abs(each).max(initial=0) for each in (heights, rows, factors))
+    require(bands <= 8 and width in range(1, 18, 2) and (heights >= 0).all() and largest <= 1e9, "sphere.heights")
     with decimal.localcontext(decimal.Context(prec=60)):
-        half, series = decimal.Decimal(1) / 2, [decimal.Decimal(1)]
-        for power in range(700):
-            series.append(series[-1] * (power - decimal.Decimal(case.z) * half) / (power + 1))
-        exact = np.array(series)
-        divisor = np.array([-series[0] / dimensions, 0, 1])
-        for _ in range(width - 1):
-            divisor = np.convolve(divisor, np.array([half, 1]))
-        divisor = np.convolve(divisor, divisor)
-        while len(exact) >= len(divisor):
-            exact[-len(divisor) :] -= exact[-1] * divisor
-            exact = exact[:-1]
-    touching, moved = exact.astype(float), 4.001 * (dimensions + 7) * U
-    kernels, rest, size = [], np.append(touching, 0.0), np.abs(touching).sum() + 2 ** (case.z / 2)
-    if case.z not in (2, 4, 6):
+        one, power = decimal.Decimal(1), decimal.Decimal(z) / 2
+        series = np.cumprod(np.array([one, *((j - power) / (j + 1) for j in range(700))]))
+        divisor: Array = polypow(polymul([-one / dimensions, 0, 1], polypow([one / 2, 1], width - 1)), 2)
+        while len(series) >= len(divisor):  # Long division.
+            series[-len(divisor) :] -= series[-1] * divisor
+            series = series[:-1]
+    touching, moved = series.astype(float), 4.001 * (dimensions + 7) * U
+    kernels, rest, size = [], np.append(touching, 0.0), abs(touching).sum() + 2 ** (z / 2)
+
+    def g(t: Array) -> Any:
+        return np.copysign(np.sqrt(abs(polyval(t, touching) - (1 - t) ** (z / 2))), t * t - 1 / dimensions)
+
+    if z not in (2, 4, 6):
         slip, modulus = math.sqrt((2 * len(touching) + 20) * U * size), math.sqrt(moved) + 64 * size * moved
-        peak, adds = math.sqrt(abs(touching.sum())), 2 < case.z < 4 or case.z > 6
+        peak, adds = math.sqrt(abs(touching.sum())), 2 < z < 4 or z > 6
         error = slip + modulus / max(peak - slip, math.sqrt(modulus) / 2)
-        kernels.append((touching, case.z, error, (peak + slip) * np.array([adds, not adds])))
-    harmonic = [-1 / dimensions, 0, 1]
+        kernels.append(Kernel(g, error, (peak + slip) * np.array([adds, not adds])))
     for band, vectors, scales in zip(heights, rows, factors, strict=True):
-        for vector, scale in zip(vectors, scales, strict=True):
-            root = np.convolve(harmonic, vector * np.sqrt(band))
-            rest -= scale * np.convolve(root, root)
+        roots = [np.convolve(harmonic, vector * np.sqrt(band)) for vector in vectors]
+        rest -= scales @ [np.convolve(root, root) for root in roots]
         norms = np.maximum([scales, -scales], 0) @ (vectors**2).sum(axis=1) * (1 - 1 / dimensions)
-        kernels.append((np.convolve(harmonic, band), 0.0, 48 * moved * band.sum(), norms))
+        kernels.append(Kernel(partial(polyval, c=np.convolve(harmonic, band)), 48 * moved * band.sum(), norms))
         size += 5 * norms.sum() * band.sum()
     return kernels, rest, size
 
 
-def _matrix(x: Array, polynomial: Array, z: float) -> Array:
-    matrix = np.empty((len(x), len(x)))
-    for start in range(0, len(x), 32):
-        t = np.clip(x[start : start + 32] @ x.T, -1, 1)
-        values = np.polyval(polynomial[::-1], t)
-        if z:
-            values = np.copysign(np.sqrt(np.abs(values - (1 - t) ** (z / 2))), t * t - 1 / x.shape[1])
-        matrix[start : start + 32] = values
-    return matrix
-
-
 def _eigenvalue(matrix: Array, a: Array, error: float, level: float) -> float:
-    """At least 0 and the largest eigenvalue of sum a * f f', if the products of the f are within `error` of these."""
-    added, taken, roots = a >= 0, ~(a >= 0), np.sqrt(np.abs(a))
-    slack = error * np.abs(a).sum() + TINY
-    room = 2 * (len(a) * (level + 2 * slack) + 2 * np.abs(a) @ np.abs(np.diagonal(matrix)))
+    """3. At least 0 and the top eigenvalue of sum a * f f', if the products of the f are within `error` of these."""
+    added, taken, roots = a >= 0, ~(a >= 0), np.sqrt(abs(a))
+    slack = error * abs(a).sum() + TINY
+    room = 2 * (len(a) * (level + 2 * slack) + 2 * abs(a) @ abs(np.diagonal(matrix)))
     slack += 4 * (len(a) + 2) * U * room
 
     def part(rows: Array, columns: Array, shift: float) -> Array:
@@ -135,21 +128,20 @@ def _eigenvalue(matrix: Array, a: Array, error: float, level: float) -> float:
         block[np.diag_indices(min(block.shape))] += shift
         return block
 
-    first = _factor(part(taken, taken, level + 2 * slack))
+    first = _cholesky(part(taken, taken, level + 2 * slack))
     cross = solve_triangular(first, part(taken, added, 0), trans="T", check_finite=False)
-    second = _factor(cross.T @ cross - part(added, added, -level))
+    second = _cholesky(cross.T @ cross - part(added, added, -level))
     used = sum(np.linalg.norm(each) ** 2 for each in (first, cross, second))
     return level + slack if level >= 0 and used <= room else math.nan
 
 
-def _factor(matrix: Array) -> Array:
-    try:
-        return np.asarray(cholesky(matrix, check_finite=False))
-    except LinAlgError:
-        return matrix * np.nan
+def _cholesky(matrix: Array) -> Array:
+    factor, failed = lapack.dpotrf(matrix)
+    return np.asarray(matrix * np.nan if failed else factor)
 
 
-def _cubic(first: Set, second: Set) -> Array:
-    parts = (Set(*(each[start : start + 1024] for each in second)) for start in range(0, len(second.w), 1024))
-    form = (first.x.T * first.w) @ sum(((first.x @ x.T) ** 2 - 1 / x.shape[1]) @ (x * w[:, None]) for x, w in parts)
+def _cubic(case: Case, first: Set, second: Set) -> Array:
+    """4. The symmetric part of the sum over pairs of w w' G(x.x') x x'^T."""
+    pulls = [((x @ first.x.T) ** 2 - 1 / x.shape[1]) * first.w @ first.x for x in case.batches(second.x, 256)]
+    form = (second.x.T * second.w) @ np.vstack(pulls)
     return np.asarray((form + form.T) / 2)

@@ -1,22 +1,18 @@
 """The lower end: the witness is priced again, point by point."""
 
 import math
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from .case import Array, BadInput, Case, Refuted
+from .case import Array, Case, Refuted
 
 
-def bound(case: Case, witness: object, claimed: float) -> float:
-    """At most the error of these centres."""
+def bound(case: Case, claimed: float) -> float:
+    """At most the error of the witness."""
     d, z, sets = case.data.x.shape[1], case.z, (case.data, case.summary)
-    try:
-        centres = np.unique(replace(case, evidence={"": np.array(witness)}).array("", case.k, d), axis=0)
-    except ValueError:
-        raise BadInput(f"the proof is damaged: its witness is not {case.k} finite centres") from None
+    centres = np.unique(case.array("witness", case.k, d), axis=0)
     # Units in which no weight, and no coordinate's distance from the nearest centre, passes 1.
     away = [_nearest(x, centres, "chebyshev") for x, _ in sets]
     length, mass = (math.frexp(abs(np.hstack(each)).max())[1] for each in (away, [w for _, w in sets]))
@@ -28,10 +24,8 @@ def bound(case: Case, witness: object, claimed: float) -> float:
             return 0.0
         # A distance has d / 2 + 2 roundings. In space, a square that underflows moves its root by far more than itself.
         underflow = len(terms) * z * d ** (z / 2) * 2.0 ** (-1072 if d == 1 else -536)
-        costs[index], slacks[index] = (
-            math.fsum(terms.tolist()),
-            (z * (d / 2 + 2) + 16) * 2.0**-53 * abs(terms).sum() + underflow,
-        )
+        costs[index] = math.fsum(terms.tolist())
+        slacks[index] = (z * (d / 2 + 2) + 16) * 2.0**-53 * abs(terms).sum() + underflow
     gap = abs(costs[1] - costs[0])
     least = (gap - slacks.sum()) / (costs[0] + slacks[0]) * (1 - 2.0**-50)
     most = (gap + slacks.sum()) / max(costs[0] - slacks[0], 0) * (1 + 2.0**-50)

@@ -6,6 +6,7 @@ confirmed. The proof of a size bound needs no summary.
 
 import argparse
 import sys
+import time
 from typing import TYPE_CHECKING, Any
 
 from corebound.errors import InputError
@@ -38,10 +39,12 @@ def run(arguments: argparse.Namespace) -> int:
         points = _data.load_data(arguments.file, arguments)
         summary = None if arguments.summary is None else _summary.load_summary(arguments, points)
         data, other = (each and (each.coords, each.weights) for each in (points, summary))
-        verdict = checker.check(data, other, path, time_limit)
+        deadline, verdict = time.monotonic() + time_limit, checker.check(data, other, path, time_limit)
         unmet = verdict.status == checker.WIDER and "size" not in facts and verdict.by not in ("line", "plane")
-        if unmet and summary and (found := _search(points, summary, facts, evidence, time_limit)):
-            verdict = checker.check(data, other, path, time_limit, found)
+        left = deadline - time.monotonic()
+        if unmet and summary and left > 0 and (found := _search(points, summary, facts, evidence, left / 2)):
+            again = checker.check(data, other, path, deadline - time.monotonic(), found)
+            verdict = again if again.status != checker.WIDER or again.upper < verdict.upper else verdict
     except checker.BadInput as error:
         raise InputError(str(error)) from None
     if arguments.json:

@@ -1,9 +1,11 @@
 """The checker confirms what the provers prove, and nothing that is false. EXAMPLES=2000 tries more cases."""
 
+import itertools
 import math
 import os
 from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import awkward
 import exact_line
@@ -92,11 +94,15 @@ def test_an_infinite_error_is_confirmed(tmp_path):
 
 
 @pytest.mark.parametrize("d", [1, 2])
-def test_a_check_cut_short_says_which_wider_bound_it_confirms(d, tmp_path):
+def test_a_check_cut_short_says_which_wider_bound_it_confirms(d, monkeypatch, tmp_path):
     points = cb.Points(np.random.default_rng(0).normal(size=(2000, d)))
     summary = cb.build(points, "centroids", k=4 if d == 1 else 1, size=100)
     proof = cb.certify(points, summary)
+    ticks = itertools.count(step=0.002)
+    for module in (checker, checker.case):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
     verdict = verdict_on(points, summary, proof, tmp_path, time_limit=0)
+    assert next(ticks) < 4
     assert (verdict.status, verdict.lower) == (3, proof.lower)
     assert proof.upper < verdict.upper < math.inf and repr(verdict.upper) in verdict.text
 
@@ -159,7 +165,9 @@ def test_a_touching_line_is_exact():
         sets = [
             Set(rng.integers(-20, 20, (n, 1)) * 1.0, rng.integers(low, 9, n) + 0.5) for n, low in ((30, 0), (4, -4))
         ]
-        claim = ramps.Claim(*(ramps.Line(each, -60, -60) for each in sets), int(rng.choice([-1, 1])), rng.random() * 2)
+        claim = ramps.Claim(
+            *(ramps.Line(each, 1, -60, -60) for each in sets), int(rng.choice([-1, 1])), rng.random() * 2
+        )
         places = np.arange(-25, 26).astype(object) << 60
         (low, high), slope = np.sort(rng.choice(51, 2, replace=False)), claim.ours * (int(rng.integers(-40, 40)) << 60)
         weighted = [(sets[0], claim.theirs), (sets[1], claim.ours)]
@@ -169,7 +177,7 @@ def test_a_touching_line_is_exact():
         heights = [sum(w * max(at - x, 0) for x, w in terms) - slope * at for at in places[low : high + 1]]
         for up, extreme in ((1, max), (-1, min)):
             ends = places[[low, high], None]
-            assert claim.touch(ends, claim.ramp(ends), np.array([slope], object), up)[0] == extreme(heights)
+            assert claim.touch(ends, np.array([slope], object), up)[0] == extreme(heights)
 
 
 @pytest.mark.parametrize("z", [1, 1.3, 2.9, 4])

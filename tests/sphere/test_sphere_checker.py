@@ -39,7 +39,7 @@ def sets():
 )
 def test_it_confirms_every_rung(pair, z, count, ladder):
     case = proved(*pair, z, count, ladder and z != 4)
-    assert confirmed(case) == case.upper
+    assert float(confirmed(case)) == pytest.approx(case.upper, rel=1e-15) and confirmed(case) <= case.upper
 
 
 def test_it_confirms_a_proof_file(sets, tmp_path):
@@ -65,7 +65,9 @@ def test_each_part_of_the_evidence_is_tested(sets, ladder):
     assert confirmed(case, window=[1, 1]) == math.inf
     assert confirmed(case, order=order[order != 5]) == math.inf
     assert confirmed(case, radius=0.0) == confirmed(case, radius=1e300) == math.inf
-    assert confirmed(replace(case, k=2)) == confirmed(replace(case, deadline=0)) == math.inf
+    assert confirmed(replace(case, k=2)) == math.inf
+    with pytest.raises(TimeoutError):
+        confirmed(replace(case, deadline=0))
     if ladder:
         assert confirmed(case, factors=0 * case.evidence["sphere.factors"]) == math.inf
         with pytest.raises(checker.BadInput):
