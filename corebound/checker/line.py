@@ -18,6 +18,8 @@ from .advice import Advice
 from .case import Array, Case, Refuted, grain
 from .ramps import Claim, Line
 
+_MOST_EXACT = 10_000  # Pairs times k. Longer passes add floats.
+
 
 def bound(case: Case) -> float:
     if case.data.x.shape[1] != 1 or case.z not in (1, 2):
@@ -46,7 +48,7 @@ def _holds(case: Case, claim: Claim) -> bool:
         # A midpoint outside the points leaves a centre idle, and the chain costs the same without that one.
         useful = (i <= j) & (ends[1, i] + ends[1, j] >= 2 * low) & (ends[0, i] + ends[0, j] <= 2 * high)
         i, j = i[useful], j[useful]
-        number = partial(_as_floats, max(huge.bit_length() - 900, 0)) if len(i) * case.k > 10_000 else np.asarray
+        number = partial(_as_floats, max(huge.bit_length() - 900, 0)) if len(i) * case.k > _MOST_EXACT else np.asarray
         first, links, last = _terms(case, claim, advice, ends, i, j, number)
         for corner in range(len(first)):  # Within one interval, the corners that keep the centres in order are enough.
             links[corner, :corner, i == j] = number(np.array([-huge], object))

@@ -17,10 +17,14 @@ from scipy.special import binom
 import corebound as cb
 from corebound import checker
 from corebound.adversaries import scan, spectral
+from corebound.adversaries.barycentric.inequality import Plan
+from corebound.adversaries.branch_and_bound.taylor.bounds import Bounder
 from corebound.adversaries.chain import cover, search
-from corebound.checker import plane, ramps, size
+from corebound.checker import line, plane, ramps, size
 from corebound.checker.case import Case, Set
 from corebound.harness.instances.geometric_intervals import GeometricIntervals
+from corebound.solvers.floor import located
+from corebound.sphere import rungs
 
 CASES = int(os.environ.get("EXAMPLES", 20))
 
@@ -59,6 +63,23 @@ def test_awkward_cases(d, ks, zs, tmp_path):
         rng = np.random.default_rng([seed, d])
         points, summary = awkward_case(rng, d)
         check_both_ways(points, summary, cb.certify(points, summary, rng.choice(ks), rng.choice(zs)), tmp_path)
+
+
+@pytest.mark.parametrize("z", [1, 2])
+def test_passes_that_add_floats_decide_as_the_exact_ones_do(z, monkeypatch, tmp_path):
+    monkeypatch.setattr(line, "_MOST_EXACT", 0)
+    for seed in range(CASES // 4):
+        points, summary = awkward_case(np.random.default_rng([seed, z, 5]), 1)
+        check_both_ways(points, summary, cb.certify(points, summary, 4, z), tmp_path)
+
+
+@pytest.mark.parametrize("shift", [0, 70])
+def test_floats_add_up_to_at_least_the_exact_sum(shift):
+    rng = np.random.default_rng(shift)
+    for _ in range(CASES):
+        terms = rng.integers(-(2**62), 2**62, 10_000).astype(object) << rng.integers(rng.choice([1, 90]), size=10_000)
+        terms = np.append(terms, 1 - terms.sum())
+        assert line._as_floats(shift, terms).cumsum()[-1] > 0
 
 
 @pytest.mark.parametrize(
@@ -157,6 +178,56 @@ def test_a_fault_planted_in_a_bound_is_caught(plant, k, z, settings, monkeypatch
     faulty = cb.certify(points, summary, k, z, **settings)
     assert faulty.upper < honest.lower
     assert verdict_on(points, summary, faulty, tmp_path).status == 1
+
+
+def _settled_boxes(monkeypatch):
+    def capped(*given, honest=Bounder.uppers):
+        return np.minimum(honest(*given), np.abs(given[-1]))  # No box passes the level that it is asked about.
+
+    monkeypatch.setattr(Bounder, "uppers", capped)
+
+
+def _low_eigenvalues(monkeypatch):
+    monkeypatch.setattr(rungs, "eigenvalue_bound", lambda *given, honest=rungs.eigenvalue_bound: honest(*given) / 2)
+
+
+def _forgiven_debt(monkeypatch):
+    def lowered(plan, t, honest=Plan.squared):
+        *rest, debt = honest(plan, t)
+        return *rest, 0.9 * debt
+
+    monkeypatch.setattr(Plan, "squared", lowered)
+
+
+def _high_floor(monkeypatch):
+    def raised(*given, honest=located.least_sum):
+        least, evidence = honest(*given)
+        return 1.2 * least, evidence
+
+    monkeypatch.setattr(located, "least_sum", raised)
+
+
+@pytest.mark.parametrize(
+    ("plant", "adversary", "d", "k", "z", "status"),
+    [
+        (_settled_boxes, "branch_and_bound", 2, 1, 1, 1),
+        (_settled_boxes, "branch_and_bound", 2, 1, 3, 1),
+        (_low_eigenvalues, "sphere", 8, 1, 1, 3),
+        (_forgiven_debt, "barycentric", 2, 3, 2, 3),
+        (_high_floor, "barycentric", 2, 3, 2, 3),
+    ],
+)
+def test_a_fault_planted_in_a_bound_in_space_is_caught(plant, adversary, d, k, z, status, monkeypatch, tmp_path):
+    """The plane refutes a false claim. The parts that follow evidence decline it, though it may happen to be true."""
+    x = np.random.default_rng(2).normal(size=(200, d))
+    summary = cb.build(x, "uniform" if k == 1 else "centroids", size=12)
+    if k == 1:  # Too wide, so that the worst centre is not one of its points, which the search tries first.
+        summary = cb.Points(1.5 * summary.coords, summary.weights)
+    honest = cb.certify(x, summary, k, z, adversary, time_limit=math.inf)
+    plant(monkeypatch)
+    faulty = cb.certify(x, summary, k, z, adversary, time_limit=math.inf)
+    assert faulty.upper < (honest.lower if status == 1 else honest.upper)
+    assert [verdict_on(cb.Points(x), summary, proof, tmp_path).status for proof in (honest, faulty)] == [0, status]
 
 
 def test_a_touching_line_is_exact():
