@@ -1,10 +1,9 @@
 # @package _global_
 title: k-means coresets, as the field compares them
 about: >-
-  Our default beside the usual baselines at k=10, on two real sets and on a small form of the hard instance of
-  Schwiegelshohn and Sheikh-Omar (ESA 2022). Every error is the worst that a search found, so the true one is no
-  smaller. The adversaries `sampled` and `planted` are the evaluations that papers use, and are here to show how much of
-  it they find.
+  corebound's default, `auto`, beside the baselines of Schwiegelshohn and Sheikh-Omar (ESA 2022). Every error is the
+  worst that a search found, so the true one is no smaller. The adversaries `sampled` and `planted` are the evaluations
+  that papers use, and are here to show how much of it they find.
 
 instance: [letter, optdigits, one_hot_blocks]
 instance.k: ${k}

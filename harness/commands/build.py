@@ -39,6 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
     from corebound.files.readers.table import expanded
     from corebound.files.saving import writable
 
+    if arguments.size is None and arguments.eps is None and "nominal_eps" not in dict(arguments.option):
+        raise InputError("say how small the summary is to be: give --size M, or --eps E for a proved error")
     if arguments.unproved and arguments.eps is None:
         raise InputError("--unproved needs --eps")
     proofs.require_room(proofs.beside(writable(arguments.output)))
@@ -69,4 +71,6 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"wrote {summary.n:,} points to {arguments.output}{proof} for k={summary.k}, z={summary.z:g}")
         if arguments.unproved:
             print(f"not proved: a search found no error above {arguments.eps:g}, but there may be one")
+        elif not proof:
+            print("note: `corebound certify` measures its error", file=sys.stderr)
     return 0

@@ -102,8 +102,8 @@ def late_builds(group: list[Series]) -> list[str]:
 def _beside(panel: Panel, claim: str | None) -> list[str]:
     """The exponents of the curves that are drawn for comparison."""
     others = [(name, fit(series).exponent) for name, series in panel.drawn if series.curve.style.claim != claim]
-    texts = [f"{name} has {exponent:z.2f}" for name, exponent in others if exponent is not None]
-    return [f"For comparison, {'; '.join(texts)}."] if texts else []
+    texts = [f"{exponent:z.2f} for {name}" for name, exponent in others if exponent is not None]
+    return [f"For comparison, a is {'; '.join(texts)}."] if texts else []
 
 
 def _extents(panel: Panel) -> list[str]:

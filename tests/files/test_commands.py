@@ -96,6 +96,9 @@ def test_says_what_it_read_and_proved(run, capsys):
     printed = capsys.readouterr()
     assert "read 300 points from columns 'b'; not used: 'a', 'pop'" in printed.err
     assert "with eps <= 0.01 proved" in printed.out
+    assert main(["solve", "s.csv"]) == 0
+    assert "for the weights" not in capsys.readouterr().err  # There is no doubt about a summary's own.
+    assert "give --size M, or --eps E" in run("build", "missing.csv", "-o", "s.csv", status=2)
 
 
 def test_a_summary_drops_into_scikit_learn():

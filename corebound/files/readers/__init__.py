@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from corebound.errors import InputError, UnsupportedError
+from corebound.files import proofs
 from corebound.files.readers.table import LOG, Column, Reading, Table, expanded, option, parsing
 
 PARQUET = (".parquet", ".pq", ".parq")
@@ -44,7 +45,7 @@ def open_table(path: str | os.PathLike[str], reading: Reading) -> Iterator[Table
             file = open(0, "rb", closefd=False) if path == "-" else expanded(path).open("rb")  # noqa: SIM115
             with parsing(Path(path).suffix or "text"):
                 table = _open(stack.enter_context(file), Path(path), reading, stack)
-            table.source = source
+            table.source, table.is_summary = source, proofs.is_proof_file(proofs.beside(expanded(path)))
             yield table
     except InputError as error:
         raise type(error)(f"{source}: {error}") from None

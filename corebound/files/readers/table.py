@@ -97,6 +97,7 @@ class Table(ABC):
 
     source = ""
     quiet = False  # Whether another table has already said what these columns are.
+    is_summary = False  # Whether a proof file beside it shows that corebound wrote it.
     names: list[str]
     numeric: list[int]
     totals: str | None = "keep"  # What becomes of a last row that is a sum. Only people add one.
@@ -141,7 +142,8 @@ class Table(ABC):
         named = [p for p in range(len(self.names)) if weights is None and self.is_weight(p) and p not in excluded]
         if assumed and named and set(self.numeric) - {*excluded, named[-1]}:
             weights, hint = named[-1], option("columns", "NAMES")
-            self.warn(f"took {self.labels([weights])} for the weights; if it is a coordinate, {hint}")
+            if not self.is_summary:
+                self.warn(f"took {self.labels([weights])} for the weights; if it is a coordinate, {hint}")
         coords = [p for p in self.numeric if p != weights] if assumed else self.find_all(reading.columns or ())
         if not (coords := [position for position in coords if position not in excluded]):
             raise InputError("no column of numbers is left for the coordinates")
