@@ -12,7 +12,7 @@ from corebound.checks import Floats
 from corebound.numerics.jit import summing_kernel
 from corebound.numerics.products import Singles, dual, lifted, tiles
 
-_EVALUATIONS, _MEMORY = 20, 5
+_EVALUATIONS, _MEMORY = 24, 5
 _DAMPING = 0.02
 
 
@@ -46,6 +46,8 @@ def field(duals: Singles, rows: Singles, weights: Floats) -> tuple[Floats, Float
 
 def best_places(start: Cloud, target: Cloud, deadline: float) -> Floats:
     """Places for the points of `start`, with its weights, that are nearer to the target."""
+    from scipy.linalg import lu_factor, lu_solve
+
     weights, rows, count = start.weights, target.rows(), len(start.weights)
 
     def energy(moves: Floats) -> tuple[float, Floats]:
@@ -57,13 +59,14 @@ def best_places(start: Cloud, target: Cloud, deadline: float) -> Floats:
 
     # Along each axis the Gauss-Newton matrix is about weight * weight / distance: large for broad moves, and small for
     # local ones. Its inverse saves most steps. A light point also feels the others' misfit, so it is damped more.
-    stiffness = np.abs(start.duals() @ start.rows().T).astype(float) ** -0.5
-    floored = np.maximum(weights, 1e-30)
-    stiffness[np.diag_indices(count)] *= 1 + _DAMPING * np.maximum(weights @ weights / floored, 1)
-    inverse = np.linalg.inv(stiffness) / floored / floored[:, None]
+    stiffness = np.abs(start.duals() @ start.rows().T, dtype=float)
+    np.reciprocal(np.sqrt(stiffness, out=stiffness), out=stiffness)
+    floored = np.maximum(weights, 1e-30)[:, None]
+    stiffness[np.diag_indices(count)] *= 1 + _DAMPING * np.maximum(weights @ weights / floored[:, 0], 1)
+    factors = lu_factor(stiffness.T, overwrite_a=True, check_finite=False)
 
     def invert(slope: Floats) -> Floats:
-        return (inverse @ slope.reshape(count, -1)).ravel()
+        return np.ravel(lu_solve(factors, slope.reshape(count, -1) / floored, check_finite=False) / floored)
 
     return start.coords + descend(energy, invert, start.coords.size, _EVALUATIONS, deadline, _MEMORY).reshape(count, -1)
 

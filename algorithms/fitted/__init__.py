@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from corebound import size_search
 from corebound.algorithms._cells import Partition
 from corebound.algorithms.fitted.moments import exact_subset, two_points
+from corebound.algorithms.fitted.schedule import schedule
 from corebound.algorithms.fitted.training import Trainer
 from corebound.algorithms.fitted.tube import Tube
 from corebound.algorithms.minimum_link import MinimumLink
@@ -36,7 +37,7 @@ class Fitted(Construction):
         if k == 1 or (d == z == 1 and k <= 6):
             return 60
         # With more coordinates, the proof is the cost of moving the input onto the summary. Centroids make that least.
-        return 40 if (k * d <= 4 if size is None else _training_pays(problem)) else 1
+        return 40 if (k * d <= 4 if size is None else schedule(problem)) else 1
 
     def sized(self, job: Job, size: int) -> Points:
         problem = job.problem
@@ -75,14 +76,9 @@ class Fitted(Construction):
         return size_search.smallest_proved(job, eps, trained, start, exponent, _SLACK)
 
     def _trained(self, job: Job, size: int) -> Points:
-        if _training_pays(job.problem):
-            return Trainer(job, size, self.subset).fit()
+        if plan := schedule(job.problem):
+            return Trainer(job, size, self.subset, plan).fit()
         return Support(self.subset).sized(job, size)
-
-
-def _training_pays(problem: Problem) -> bool:
-    """With more centres or coordinates the peaks of the error are too many to lower one by one."""
-    return problem.k == 1 or (problem.k <= max(7 / problem.z, 2) and problem.k * problem.d <= 80)
 
 
 def _likely_size(problem: Problem, eps: float, exponent: float) -> float:

@@ -15,6 +15,11 @@ class Costs:
         self.coords, self.weights, self.z = coords, weights, float(z)
         self._landscape = Landscape(coords, weights, z)
 
+    def towards(self, other: "Costs", share: float) -> "Costs":
+        """Each point and weight, moved that share of the way to the other's."""
+        coords, weights = other.coords - self.coords, other.weights - self.weights
+        return Costs(self.coords + share * coords, self.weights + share * weights, self.z)
+
     def at(self, queries: Floats) -> Floats:
         return self._landscape.costs(queries)
 

@@ -1,7 +1,6 @@
 """Fits a summary in rounds: a descent flattens its errors on a pool of queries, and the opponent adds new peaks."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,55 +11,27 @@ from corebound.algorithms._descent import descend, preconditioner
 from corebound.algorithms.fitted.costs import Costs
 from corebound.algorithms.fitted.objective import Objective
 from corebound.algorithms.fitted.opponent import Opponent, Target, spacings
+from corebound.algorithms.fitted.schedule import Schedule
 from corebound.algorithms.fitted.snapping import Snapper
 from corebound.algorithms.support import resolved, supported
-from corebound.certificate import Budget
 from corebound.checks import Floats
 from corebound.numerics import clock
 from corebound.points import Points
 from corebound.size_search import Job
 
 _BLOCK = 320  # Points fitted together. A block's time grows with their square.
-_ROUGH, _FINE = 6, 32  # Cells in the two stand-ins for the input, for each point of the summary.
-_SNAPPED = (0.15, 0.3, 0.5, 0.7, 0.85, 1, 1)  # The share of a subset that is in place in each further round.
+_ROUGH = 6  # Cells in the rough stand-in for the input, for each point of the summary.
 _DAMPING = 30
 _SKETCH_ENTRIES = 2**23
 _NEGLIGIBLE = 1e-120  # A cost, in the frame, whose errors would underflow when squared.
 
 
-@dataclass(frozen=True)
-class _Schedule:
-    """The work of one fit. It is counted and not timed, so a seed gives one result. Queries are counted per point."""
-
-    powers: tuple[int, ...]  # The norm that each round minimises.
-    evaluations: int
-    pool: float
-    draws: float
-    peaks: float
-
-    @classmethod
-    def of(cls, k: int, d: int) -> "_Schedule":
-        thrift = min(1, (8 / d) ** 0.5)
-        if k <= 2:
-            powers = (2, 4, 8, 8, 16, 16, 32, 32) if k == 1 else (4, 4, 8, 8, 8, 8, 16, 16)
-            pool = 16.0 * k
-            if thrift < 0.6:
-                return cls(powers[::2], max(6, round(36 * thrift)), pool / 2, pool * k / 2, 1)
-            if k == 1 and d in (3, 4):  # Here the lead over other methods is least, and further rounds add most.
-                return cls((*powers, 32, 64, 64), 36, pool, pool, 1.5)
-            return cls(powers, round(30 * thrift), pool, pool * k, 1.5)
-        # With more centres the peaks are too many to chase: that overfits. A low norm on a large pool lowers them all.
-        # Its gain over the start fades as k grows, and so does the work.
-        pool = 600 / k**2 * thrift**2
-        return cls((3, 4, 6), round(100 / k * thrift), pool, 4 * pool, 0.25)
-
-
 class Trainer:
     """Fits summaries of one size. A large one is fitted in blocks, each to its own part of the input."""
 
-    def __init__(self, job: Job, size: int, subset: bool) -> None:
+    def __init__(self, job: Job, size: int, subset: bool, schedule: Schedule) -> None:
         self.job, self.subset, self.k, self.z = job, subset, job.problem.k, job.problem.z
-        self.schedule, self.rng = _Schedule.of(self.k, job.problem.d), job.rng()
+        self.schedule, self.rng = schedule, job.rng()
         self.size, self.deadline, self.partition = size, job.deadline, Partition(job.problem.points, self.z)
 
     def fit(self) -> Points:
@@ -72,22 +43,13 @@ class Trainer:
             return sample
         self.cost, self.blocks = float(cells.costs.sum()), partition.blocks(_BLOCK)
         parts = partition.blocks(_BLOCK, resolved)
-        self.rough, self.fine = grown(_ROUGH * size), grown(max(_FINE * size, 1024))
-        support = partial(supported, self.job, partition, parts, self.rough if self.k == 1 else self.fine)
-        starts, rows = support(False), support(True) if self.subset else []
+        self.rough, self.fine = grown(_ROUGH * size), grown(max(self.schedule.cells * size, 1024))
+        starts = supported(self.job, partition, parts, self.rough if self.k == 1 else self.fine, subset=False)
         self.starts = {int(part.spans[0, 0]): start for part, start in zip(parts, starts, strict=True)}
         try:
-            trained = joined(self.job, partition, each_block(self.job, self._fit_block, self.blocks), self.subset)
+            return joined(self.job, partition, each_block(self.job, self._fit_block, self.blocks), self.subset)
         finally:
             self.deadline = -math.inf  # After Ctrl-C, this ends the blocks that are still running.
-        if self.k == 1 and not self.subset:
-            return trained
-        # Training can overlook peaks, and snapping can undo it, so a search that it has not seen is the judge.
-        untrained = joined(self.job, partition, rows if self.subset else starts, self.subset)
-        if clock.now() >= self.job.deadline:
-            return untrained
-        budget = Budget(deadline=self.job.deadline, seed=self.job.seed + 0xF17, work=0.25)
-        return min(trained, untrained, key=lambda summary: self.job.certify(summary, budget, "gradient").lower)
 
     def _worth(self, cells: Cells) -> Floats:
         """A single centre that suffers from a distant cell is itself distant, so its high cost hides the error."""
@@ -114,11 +76,12 @@ class Trainer:
         opponent = Opponent(target, summary, round(plan.pool * scale), round(plan.draws * scale), rng)
         for power in plan.powers:
             summary = self._round(opponent, summary, block, spacings(summary.coords), power)
+        summary = summary.towards(start, 1 - plan.share)
         if not self.subset:
             best = min(summary, start, key=opponent.worst) if self.k == 1 else summary
             return best.coords, best.weights
         snapper = Snapper(self.partition, fine, size)
-        for share in _SNAPPED:
+        for share in plan.snapped:
             summary = Costs(snapper.snapped(summary.coords, summary.weights, share), summary.weights, self.z)
             reach = spacings(summary.coords) * (snapper.places < 0)
             summary = self._round(

@@ -163,7 +163,7 @@ def test_a_fit_that_cannot_finish_in_time_says_so():
 
 @pytest.mark.parametrize(
     ("d", "k", "size", "choice"),
-    [(1, 1, 9, "minimum_link"), (1, 2, 9, "fitted"), (1, 7, 9, "buckets"), (2, 2, 9, "fitted"), (2, 8, 9, "support")],
+    [(1, 1, 9, "minimum_link"), (1, 2, 9, "fitted"), (1, 7, 9, "buckets"), (2, 2, 9, "fitted"), (2, 9, 9, "support")],
 )
 def test_auto_is_the_documented_choice(d, k, size, choice):
     points = gaussian(200, d)

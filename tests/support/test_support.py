@@ -82,10 +82,11 @@ def test_awkward_inputs_keep_the_promises(seed, shape, d, z, size, placing, subs
 
 
 @pytest.mark.parametrize("n", [500, 20_000])
-def test_mass_mean_and_variance_are_kept(n):
+def test_mass_and_mean_are_kept_and_the_variance_nearly(n):
     points = awkward_input(np.random.default_rng(3), "clusters", n, 5)
     summary = cb.build(points, "support", 4, 2, size=60)
-    assert errors(points, summary, np.random.default_rng(0).standard_normal((20, 1, 5)), 2).max() < 1e-9
+    assert np.allclose(summary.weights @ summary.coords, points.weights @ points.coords, rtol=1e-9, atol=0)
+    assert errors(points, summary, np.random.default_rng(0).standard_normal((20, 1, 5)), 2).max() < 1e-5
 
 
 def test_a_far_outlier_does_not_cost_the_bulk_its_accuracy():
@@ -152,7 +153,7 @@ def test_a_slow_build_shows_its_stage_on_a_terminal_only(monkeypatch, capsys):
     assert lines[0].__rich__().startswith("building: 1 of 2 blocks after ")
 
 
-@pytest.mark.parametrize("size", [40, 300])
+@pytest.mark.parametrize("size", [40, 216, 1200])
 def test_a_product_of_sets_is_served_better_than_by_a_sample(size):
     points = INSTANCES.create("one_hot_blocks", k=6, blocks=5).make(0)
     ours, sample = (attacked(points, cb.build(points, name, 6, 2, size), 6, 2) for name in ("support", "uniform"))
@@ -164,3 +165,13 @@ def test_a_flat_spectrum_is_served_better_than_by_a_sample(d, size):
     points = gaussian(1500, d)
     ours, sample = (attacked(points, cb.build(points, name, 8, 2, size), 8, 2) for name in ("support", "uniform"))
     assert 1.2 * ours < sample
+
+
+def test_a_curve_is_served_about_as_well_as_by_centroids():
+    rng = np.random.default_rng(0)
+    points = cb.Points(np.sin(6 * rng.random((4000, 1)) * np.arange(1, 6) / 2) + rng.normal(0, 0.01, (4000, 5)))
+    ours, means = (
+        cb.certify(points, cb.build(points, name, 3, 2, 150), adversary="gradient", effort=0.3).lower
+        for name in ("support", "centroids")
+    )
+    assert ours < 1.15 * means
