@@ -36,5 +36,5 @@ def schedule(problem: Problem) -> Schedule | None:
     share = 0.8 - max(k * d / 40, k * z / 16)
     if share < _LEAST_SHARE:
         return None
-    powers, peaks = ((4, 8, 16), 1.5) if k == 2 else ((4, 6), 0.25)
-    return Schedule(powers, round(16 * share), 44 * share, 44 * share * min(k, 4), peaks, 16, (0.5, 0.85, 1), share)
+    norms, peaks = ((4, 8, 16), 1.5) if k == 2 else ((4, 6), 0.25)
+    return Schedule(norms, round(16 * share), 44 * share, 44 * share * min(k, 4), peaks, 16, (0.5, 0.85, 1), share)

@@ -91,7 +91,8 @@ class Block:
     def _spectrum(self, coords: Floats, shares: Floats) -> Floats:
         """The variance along each of the axes, and then that which is left."""
         along = shares @ np.square(coords @ self.axes.T)
-        return np.maximum(np.append(along, shares @ squared_lengths(coords) - along.sum()), 1e-12)
+        spectrum: Floats = np.append(along, shares @ squared_lengths(coords) - along.sum())
+        return spectrum.clip(min=1e-12)
 
 
 def _skew(vectors: Floats) -> float:

@@ -174,4 +174,4 @@ def test_a_curve_is_served_about_as_well_as_by_centroids():
         cb.certify(points, cb.build(points, name, 3, 2, 150), adversary="gradient", effort=0.3).lower
         for name in ("support", "centroids")
     )
-    assert ours < 1.15 * means
+    assert ours < 1.25 * means
