@@ -17,6 +17,8 @@ from corebound.points import Points
 from corebound.problem import Problem, Scope
 
 _BATCH = 100_000
+# A centre, its absolute error rounded up, its cost rounded down, and a slope of the cost there.
+Visit = tuple[float, float, float, Doubled]
 
 
 @dataclass(frozen=True)
@@ -43,56 +45,49 @@ class Scan(Adversary):
 
 
 @inner
-def _enclose(duel: Duel, x: float, index: int, other: tuple[Doubled, Doubled]) -> tuple[float, float, float]:
-    """At a centre: the absolute error rounded up, the cost rounded down, and an estimate of their ratio."""
+def _visit(duel: Duel, x: float, index: int, other: tuple[Doubled, Doubled], state: Floats) -> Visit:
+    """Enclose a centre's error and record it. The estimate only sets the level below which runs are skipped."""
     offset = exact_sum(x, -duel.full.anchor)
     slope, intercept = piece(duel.full, index)
     cost = add(mul(slope, offset), intercept)
     excess = abs(sub(add(mul(other[0], offset), other[1]), cost).real)
     noise = 4 * (duel.first_noise + duel.mass_noise * abs(offset.real))
+    visit = x, above(excess + noise, 2), below(cost.real, 2) - noise, slope
     estimate = excess / cost.real if cost.real > 0 else np.inf if excess > 0 else 0.0
-    return above(excess + noise, 2), below(cost.real, 2) - noise, estimate
-
-
-@inner
-def _ratio(most: float, least: float, sag: float) -> float:
-    return above((most + sag) / (least - sag), 3) if least > sag else np.inf
-
-
-@inner
-def _visit(duel: Duel, x: float, index: int, other: tuple[Doubled, Doubled], state: Floats) -> tuple[float, float]:
-    """Enclose a centre and record it. Estimates only set the level below which runs are skipped: any is sound."""
-    most, least, estimate = _enclose(duel, x, index, other)
     if estimate > state[0]:
         state[0], state[2] = estimate, x
-    state[1] = max(state[1], _ratio(most, least, 0.0))
-    return most, least
+    state[1] = max(state[1], _ratio(visit, 0.0))
+    return visit
+
+
+@inner
+def _ratio(visit: Visit, sag: float) -> float:
+    _, most, least, _ = visit
+    return above((most + sag) / (least - sag), 3) if least > sag else np.inf
 
 
 @kernel
 def _scan(duel: Duel, knots: Floats, state: Floats) -> None:
     """Raise `state` (the worst error, a bound on it, and its centre) over the stretch that these knots span."""
-    line = duel.full
-    at_knots = np.empty((len(knots), 2))
-    for i in range(len(knots)):
-        at = complex(knots[i])
-        other = piece(duel.summary, rank(duel.summary.x, at, LEFT))
-        at_knots[i, 0], at_knots[i, 1] = _visit(duel, knots[i], rank(line.x, at, LEFT), other, state)
+    line, visits = duel.full, []
+    for knot in knots:
+        other = piece(duel.summary, rank(duel.summary.x, complex(knot), LEFT))
+        visits.append(_visit(duel, knot, rank(line.x, complex(knot), LEFT), other, state))
     for i in range(len(knots) - 1):
-        other = piece(duel.summary, rank(duel.summary.x, complex(knots[i]), RIGHT))
-        left, right = (knots[i], at_knots[i, 0], at_knots[i, 1]), (knots[i + 1], at_knots[i + 1, 0], at_knots[i + 1, 1])
-        stack = [(rank(line.x, complex(left[0]), RIGHT), rank(line.x, complex(right[0]), LEFT), left, right)]
+        low, high = complex(knots[i]), complex(knots[i + 1])
+        other = piece(duel.summary, rank(duel.summary.x, low, RIGHT))
+        stack = [(rank(line.x, low, RIGHT), rank(line.x, high, LEFT), visits[i], visits[i + 1])]
         while stack:
             start, stop, left, right = stack.pop()
             if start >= stop or left[0] == right[0]:
                 continue
             # The cost lies under its chord by at most a quarter of the length times the change in slope. That makes
             # the bound on the error a ratio of two lines, which is largest at an end.
-            bend = sub(piece(line, stop)[0], piece(line, start)[0]).real + 4 * duel.mass_noise
+            bend = sub(right[3], left[3]).real + 4 * duel.mass_noise
             sag = above(bend * (right[0] - left[0]) / 4 + duel.first_noise, 5)
-            if max(_ratio(left[1], left[2], sag), _ratio(right[1], right[2], sag)) > state[0]:
+            if max(_ratio(left, sag), _ratio(right, sag)) > state[0]:
                 middle = (start + stop) >> 1
-                most, least = _visit(duel, line.x[middle], middle, other, state)
-                stack.append((start, middle, left, (line.x[middle], most, least)))
-                stack.append((middle + 1, stop, (line.x[middle], most, least), right))
+                visit = _visit(duel, line.x[middle], middle, other, state)
+                stack.append((start, middle, left, visit))
+                stack.append((middle + 1, stop, visit, right))
     state[1] = max(state[1], state[0])
