@@ -68,8 +68,11 @@ def split(duel: Duel, cover: OpenChains, cuts: Floats) -> OpenChains:
 def rule_out(
     claim: Claim, polygons: Polygons, cover: OpenChains, over: Floats, under: Callable[[slice], Floats]
 ) -> tuple[OpenChains, Bounds | None]:
-    """The chains that may break the claim, given aims by interval and by rows of pairs. No bounds on overflow."""
-    stations, pairs = stations_of(claim, polygons, cover.ends, over), cover.pairs.copy()
+    """The chains that may break the claim, given aims by interval and by rows of pairs. No bounds on overflow.
+
+    The ranges of positions in `cover` are narrowed in place.
+    """
+    stations, pairs = stations_of(claim, polygons, cover.ends, over), cover.pairs
     links, slack = np.empty((len(pairs), 2, 2)), np.empty((len(pairs), 2))
 
     def bound(rows: slice) -> None:

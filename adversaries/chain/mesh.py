@@ -15,6 +15,9 @@ from corebound.line.costs import run_mean, side_of, totals
 from corebound.line.table import LEFT, RIGHT, Sums, cumulative, rank
 from corebound.numerics.doubled import Doubled, Doubleds, add, divide, exact_sum, mul, sub, times
 from corebound.numerics.jit import inner, kernel
+from corebound.numerics.threads import in_chunks
+
+_SEGMENT_WORK = 10_000
 
 
 class Polygons(NamedTuple):
@@ -42,7 +45,12 @@ class Mesh:
         assert ((left < cuts) & (cuts < right)).all() and (rows[:-1] < rows[1:]).all()
         copies, places = 1 + np.bincount(rows, minlength=len(self.x)), rows + np.arange(len(rows))
         self.x, self.ramps, both = self.x.repeat(copies, 0), self.ramps.repeat(copies, 0), np.append(places, places + 1)
-        self.x[both], self.ramps[both] = _tabulate(self.duel, np.append(left, cuts), np.append(cuts, right))
+        lefts, rights = np.append(left, cuts), np.append(cuts, right)
+
+        def fill(some: slice) -> None:
+            self.x[both[some]], self.ramps[both[some]] = _tabulate(self.duel, lefts[some], rights[some])
+
+        list(in_chunks(fill, len(both), _SEGMENT_WORK))
 
 
 @inner

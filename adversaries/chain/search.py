@@ -14,11 +14,13 @@ from corebound.adversaries.chain.witness import improve, survey
 from corebound.certificate import Budget, Finding, Stop
 from corebound.checks import Floats
 from corebound.numerics import clock
+from corebound.numerics.threads import at_most_threads, in_chunks, thread_count
 from corebound.points import Points
 from corebound.problem import Problem
 
 _LEAST_GAP, _LEAST_LEVEL, _MOST_LEVEL = 1e-11, 2.0**-56, 2.0**100
 _CROWD, _EFFORT = 2000, 16_000  # Pairs.
+_PAIR_WORK = 10_000
 _GRACE = 0.5  # Seconds past the deadline, for proving a wider bound.
 
 
@@ -40,23 +42,36 @@ class ChainSearch(WorstQuery):
         False if rounding or overflow leaves no hope of a proof.
         """
         self.proved = max(self.proved, level)
-        for sign, front in list(self.fronts.items()):
-            claim = Claim(self.duel, sign, level)
-            self.work += 5e-4 + 2e-7 * len(front.cover.pairs) + 5e-8 * (len(front) * self.k + len(self.coarse))
-            path = front.prune(claim, self.mesh.polygons(claim), self.coarse)
-            if path is None:
+        claims, threads = [Claim(self.duel, sign, level) for sign in self.fronts], thread_count()
+        sizes = [(len(front.cover.pairs), len(front) * self.k + len(self.coarse)) for front in self.fronts.values()]
+        self.work += sum(5e-4 + 2e-7 * pairs + 5e-8 * states for pairs, states in sizes)
+
+        def job(some: slice) -> list[Floats | None]:
+            with at_most_threads(threads):
+                return [self._prune(claim) for claim in claims[some]]
+
+        # Much of a sign's round is serial, so large ones run side by side.
+        found = [path for paths in in_chunks(job, len(claims), _PAIR_WORK * (1 + min(sizes)[0])) for path in paths]
+        for claim, path in zip(claims, found, strict=True):
+            front = self.fronts[claim.sign]
+            if path is None or (len(front) and not self.offer(path)):
                 return False
             if not len(front):
-                del self.fronts[sign]
-                continue
-            ends, pairs, _ = front.cover
-            # To put one midpoint on a cusp, its neighbours must be free to leave their intervals.
-            widths = 8 * np.diff(ends[np.searchsorted(ends[:, 1], path).clip(max=len(ends) - 1)])
-            if not self.offer(improve(claim._replace(level=self.lower), path, widths, min(len(pairs), _EFFORT))):
-                return False
-            if len(pairs) > max(_CROWD, len(front) ** 2 / 8):
+                del self.fronts[claim.sign]
+            elif len(front.cover.pairs) > max(_CROWD, len(front) ** 2 / 8):
                 self._survey(claim, front)
         return True
+
+    def _prune(self, claim: Claim) -> Floats | None:
+        """Prune one sign, and return a query near its highest bound. None on overflow."""
+        front = self.fronts[claim.sign]
+        path = front.prune(claim, self.mesh.polygons(claim), self.coarse)
+        if path is None or not len(front):
+            return path
+        ends, pairs, _ = front.cover
+        # To put one midpoint on a cusp, its neighbours must be free to leave their intervals.
+        widths = 8 * np.diff(ends[np.searchsorted(ends[:, 1], path).clip(max=len(ends) - 1)])
+        return improve(claim._replace(level=self.lower), path, widths, min(len(pairs), _EFFORT))
 
     def _survey(self, claim: Claim, front: Front) -> None:
         """Where little falls, the claim may be false far from its highest bound. This is Dinkelbach's iteration."""
