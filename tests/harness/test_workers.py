@@ -78,7 +78,8 @@ def test_a_worker_has_its_share_of_threads_and_the_callers_surroundings(run, mon
     assert len({float(row["pid"]) for row in rows} - {os.getpid()}) == 2
 
 
-def test_a_launcher_in_the_experiments_file_runs_and_a_dead_job_fails_alone(run):
+def test_a_launcher_in_the_experiments_file_runs_and_a_dead_job_fails_alone(run, monkeypatch):
+    monkeypatch.setattr("submitit.Job._results_timeout_s", 0)  # Its wait, after a job's end, for a slow file system.
     Path("mine.py").write_text(MINE)
     Path("conf/experiment").mkdir(parents=True)
     settings = {"defaults": [{"override /hydra/launcher": "submitit_local"}], "instance.n": 99, "adversary": "scan"}
