@@ -2,11 +2,12 @@
 
 import math
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from corebound import checks
 from corebound.adversaries._far_field import FarField
 from corebound.adversaries._scaled_pair import Scene
+from corebound.adversaries.branch_and_bound.bisectors.search import BisectorSearch
 from corebound.adversaries.branch_and_bound.taylor.search import HalvingSearch
 from corebound.adversaries.branch_and_bound.two_centres.search import PairSearch
 from corebound.adversaries.gradient import Gradient
@@ -18,6 +19,7 @@ from corebound.problem import Problem
 from corebound.solvers.floor import radius_floor
 
 _CLOSING, _MOST_COORDINATES = 4, 4096  # Values of k * d.
+_MOST_BISECTED = 6  # Dimensions. A cell of bisectors has 2**d corners.
 _POINTS_IN_A_SECOND = 2e5  # With less time than this allows, boxes may not get under 1.
 
 
@@ -44,7 +46,7 @@ class BranchAndBound(Adversary):
         if problem.k * problem.d <= _CLOSING:
             return Turn(3, 0.9)  # Cut short, it may be looser than the closed forms.
         # Boxes still close here, slowly. With more coordinates, minutes of them rarely match the closed forms.
-        return Turn(40) if (problem.k, problem.d) == (1, 5) and problem.z != 2 else None
+        return Turn(40) if (problem.k, problem.d) == ((2, 3) if problem.z == 2 else (1, 5)) else None
 
     def attack(self, problem: Problem, summary: Points, budget: Budget) -> Finding:
         scene = Scene(problem, summary, budget.deadline)
@@ -63,9 +65,17 @@ class BranchAndBound(Adversary):
                 scene.deadline = -math.inf  # After Ctrl-C, that ends the tasks that are still running.
 
     def search(self, scene: Scene, summary: Points, budget: Budget, pool: Executor, threads: int) -> Finding:
-        problem = scene.problem
+        problem, upper = scene.problem, math.inf
+        if problem.k == problem.z == 2 and problem.d <= _MOST_BISECTED:
+            bisected = BisectorSearch(scene, budget, pool, threads)
+            found = bisected.run()
+            # Its costs are differences of moments, which cancel where clusters or outliers lie very far apart.
+            if found.stopped != "rounding" or found.upper <= 1.001 * bisected.lower:
+                return found
+            upper = found.upper
         paired = problem.k == problem.d == 2 and problem.z in (1, 2)
         search = (PairSearch if paired else HalvingSearch)(scene, budget, pool, threads)
         if problem.k > 1:  # The boxes' own centres would come upon a good witness only late.
             search.offer(Gradient(effort=0.15).attack(problem, summary, budget.share(1 / 4)).witness)
-        return search.run()
+        found = search.run()
+        return replace(found, upper=min(found.upper, upper))

@@ -56,9 +56,9 @@ class BoxSearch(ABC):
     def part_work(self) -> float:
         """What one part counts for against the budget's work."""
 
-    @abstractmethod
     def parts(self, hints: Floats) -> Floats:
         """The most boxes that each of these is refined into."""
+        return np.full(len(hints), 2.0)
 
     @abstractmethod
     def refined(self, boxes: Boxes) -> Boxes:

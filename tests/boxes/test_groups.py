@@ -98,12 +98,11 @@ def test_a_bisector_halfway_to_a_light_point_attains_the_bound_by_the_variance()
     assert gained <= over <= 1.02 * gained
 
 
-@pytest.mark.parametrize("z", [1, 2])
-def test_centroids_close_with_few_corners(z, monkeypatch):
+def test_centroids_close_with_few_corners(monkeypatch):
     rng, refined, counts = np.random.default_rng(0), PairSearch.refined, []
     monkeypatch.setattr(PairSearch, "refined", lambda *given: counts.append(len(given[1].centres)) or refined(*given))
     points = cb.Points(rng.standard_normal((2000, 2)))
     summary = cb.build(points, "centroids", size=100)
-    proof = cb.certify(points, summary, 2, z, "branch_and_bound", gap=1)
-    assert worst_found(points, summary, 2, z, rng) <= proof.upper <= 2 * proof.lower
+    proof = cb.certify(points, summary, 2, 1, "branch_and_bound", gap=1)
+    assert worst_found(points, summary, 2, 1, rng) <= proof.upper <= 2 * proof.lower
     assert sum(counts) < 10_000

@@ -72,7 +72,7 @@ def _walk(
             if dip > 0:
                 size, swing = kink_causes(place, deviation, centres, halves, (own, rival))
                 removable += dip * size / (size + swing)
-        opened = weight * (removable - (relative * power(r + move + radius, z) if relative else 0.0)) > tolerance
+        opened = weight * (removable - (relative * power(r + move, z) if relative else 0.0)) > tolerance
         coarse[which, own] += 0.0 if opened else weight * removable
         node, length = visit(tree, node, opened, frontier, length)
     return length

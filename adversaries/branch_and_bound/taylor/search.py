@@ -22,9 +22,6 @@ class HalvingSearch(BoxSearch):
     def part_work(self) -> float:
         return 1e-9 * self.scene.problem.k * len(self.bounder.tables.terms) * (512 + len(self.scene.summary.weights))
 
-    def parts(self, hints: Floats) -> Floats:
-        return np.full(len(hints), 2.0)
-
     def refined(self, boxes: Boxes) -> Boxes:
         boxes = halved(boxes)
         while self.scene.problem.k == 1 and 0 < len(boxes.uppers) <= _FEW and boxes.hints[:, SIDE].min() >= 0:

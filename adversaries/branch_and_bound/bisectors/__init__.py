@@ -1,0 +1,1 @@
+"""Two centres with z=2, by boxes of their bisector alone."""
