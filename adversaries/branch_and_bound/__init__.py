@@ -65,17 +65,17 @@ class BranchAndBound(Adversary):
                 scene.deadline = -math.inf  # After Ctrl-C, that ends the tasks that are still running.
 
     def search(self, scene: Scene, summary: Points, budget: Budget, pool: Executor, threads: int) -> Finding:
-        problem, upper = scene.problem, math.inf
+        problem, known = scene.problem, Finding(summary.coords[:1])
         if problem.k == problem.z == 2 and problem.d <= _MOST_BISECTED:
             bisected = BisectorSearch(scene, budget, pool, threads)
-            found = bisected.run()
+            known = bisected.run()
             # Its costs are differences of moments, which cancel where clusters or outliers lie very far apart.
-            if found.stopped != "rounding" or found.upper <= 1.001 * bisected.lower:
-                return found
-            upper = found.upper
+            if known.stopped != "rounding" or known.upper <= 1.001 * bisected.lower:
+                return known
         paired = problem.k == problem.d == 2 and problem.z in (1, 2)
         search = (PairSearch if paired else HalvingSearch)(scene, budget, pool, threads)
         if problem.k > 1:  # The boxes' own centres would come upon a good witness only late.
+            search.offer(known.witness)
             search.offer(Gradient(effort=0.15).attack(problem, summary, budget.share(1 / 4)).witness)
         found = search.run()
-        return replace(found, upper=min(found.upper, upper))
+        return replace(found, upper=min(found.upper, known.upper))
