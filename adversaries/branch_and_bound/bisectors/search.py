@@ -33,7 +33,7 @@ class BisectorSearch(BoxSearch):
 
     @property
     def part_work(self) -> float:
-        return 2e-9 * 2**self.scene.problem.d * (512 + len(self.scene.summary.weights))
+        return 2e-9 * 2.0**self.scene.problem.d * (512 + len(self.scene.summary.weights))
 
     def start(self) -> None:
         super().start()
@@ -51,9 +51,9 @@ class BisectorSearch(BoxSearch):
 
         for rows, found in self.spread(part, len(planes)):
             uppers[rows], sums[rows] = np.minimum(uppers[rows], found[0]), found[1]
-        rows = np.flatnonzero((uppers > level) & sums.any(axis=1))
-        queries, hints[rows, ESTIMATE], hints[rows, NOISE] = worst_queries(scene, moments, planes[rows], sums[rows])
-        self.improve(queries, hints[rows])
+        left = np.flatnonzero((uppers > level) & sums.any(axis=1))
+        queries, hints[left, ESTIMATE], hints[left, NOISE] = worst_queries(scene, moments, planes[left], sums[left])
+        self.improve(queries, hints[left])
         return self.cover.without(boxes, hints[:, SIDE] < 0)
 
 
