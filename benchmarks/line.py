@@ -1,18 +1,19 @@
 """Building and proving on the line.
 
-Times start from the bare, unsorted array, so they include the sort, and each is the least of several runs. Differential
-evolution runs at scipy's default settings on prefix sums. The MILP is in `benchmarks/line_milp.py`.
+Times start from the bare, unsorted array, so they include the sort, and each is the least of several runs. An interval
+is the proved `[lower, upper]` of the summary's error.
 """
 
+import time
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 from scipy.optimize import differential_evolution
 
 import corebound as cb
-from benchmarks.common import Figure, publish, seconds
+from benchmarks.common import Figure, T, digits, markdown, publish, seconds
 from benchmarks.line_milp import worst_error_by_milp
 from corebound.checks import Floats
 
@@ -24,22 +25,41 @@ def laws(n: int) -> Iterator[tuple[str, Floats]]:
     yield "Student t(2)", rng.standard_t(2, n)
 
 
-def build_and_certify(x: Floats, method: str = "auto", eps: float = 1e-4) -> None:
+def timed(call: Callable[[], T]) -> tuple[T, float]:
+    started = time.perf_counter()
+    return call(), time.perf_counter() - started
+
+
+def interval(proof: cb.Certificate) -> str:
+    return f"[{proof.lower:.3e}, {proof.upper:.3e}]"
+
+
+def build_and_certify(x: Floats, method: str, eps: float) -> tuple[int, cb.Certificate]:
     points = cb.Points(x)
-    cb.certify(points, cb.build(points, method, eps=eps))
+    summary = cb.build(points, method, eps=eps)
+    return summary.n, cb.certify(points, summary)
 
 
-def one_centre() -> Iterator[Figure]:
-    for name, x in laws(10**7):
-        sort = seconds(partial(np.sort, x))
-        for method in ("minimum_link", "adaptive_buckets"):
-            ratio = seconds(partial(build_and_certify, x, method)) / sort
-            yield Figure(f"{name}, n=1e7, {method} at eps=1e-4: build + certify / np.sort", ratio, at_most=3)
+def one_centre() -> str:
+    rows = [["Input", "n", "Method", "eps", "Size", "Interval", "Build and certify, s", "`np.sort`, s"]]
+    for n, eps in (100, 1e-2), (10**5, 1e-4), (10**7, 1e-4):
+        for name, x in laws(n):
+            sort = seconds(partial(np.sort, x))
+            for method in ("minimum_link", "adaptive_buckets")[: 1 + (n == 10**7)]:
+                job = partial(build_and_certify, x, method, eps)
+                (size, proof), taken = job(), seconds(job, 3 if n == 10**7 else 20)
+                rows += [[name, f"{n:,}", f"`{method}`", f"{eps:g}", str(size), interval(proof)]]
+                rows[-1] += digits(taken, 2), digits(sort, 2)
+                if n == 10**7:
+                    print(Figure(f"{name}, n=1e7, {method}: build + certify / np.sort", taken / sort, at_most=3))
+                if n == 100:
+                    print(Figure(f"{name}, n=100: build + certify, ms", 1e3 * taken, at_most=2))
     tracemalloc.start()
-    build_and_certify(x)
-    yield Figure("n=1e7: peak memory of build + certify / input", tracemalloc.get_traced_memory()[1] / x.nbytes, 10)
+    build_and_certify(x, "auto", 1e-4)
+    peak = tracemalloc.get_traced_memory()[1] / x.nbytes
     tracemalloc.stop()
-    yield Figure("n=100: build + certify, ms", 1e3 * seconds(partial(build_and_certify, x[:100], eps=1e-2), 50), 2)
+    print(Figure("n=1e7: peak memory of build + certify / input", peak, at_most=10))
+    return f"## One median\n\n{markdown(rows)}\n\nAt n=10,000,000 the peak memory is {peak:.1f} times the input's."
 
 
 def evolve(x: Floats, summary: cb.Points, k: int) -> float:
@@ -60,28 +80,39 @@ def evolve(x: Floats, summary: cb.Points, k: int) -> float:
     return -float(differential_evolution(negated_error, [(x.min(), x.max())] * k, rng=0).fun)
 
 
-def many_centres() -> Iterator[Figure]:
+def many_centres() -> str:
+    rows = [["Input", "k", "z", "Interval", "`chain`, s", "Evolution finds", "Evolution, s"]]
     for name, x in laws(10**6):
-        sort, summary = seconds(partial(np.sort, x), 5), cb.build(x, "buckets", k=10, size=1000)
-        for k, most in ((10, 10), (50, 100)):
+        sort = seconds(partial(np.sort, x), 5)
+        for k, z, most in (2, 1, None), (10, 1, 10), (10, 2, None), (50, 1, 100):
+            summary = cb.build(x, "buckets", k=min(k, 10), z=z, size=1000)
             prove = partial(cb.certify, x, summary, k=k, adversary="chain")
-            proof, taken = prove(), seconds(prove)
+            proof, taken = prove(), seconds(prove, 3 if most else 1)
             assert proof.stopped == "gap"
-            yield Figure(f"{name}, n=1e6, 1,000 buckets, k={k}: chain to 1% / np.sort", taken / sort, at_most=most)
-            if k == 10:
-                ratio = seconds(partial(evolve, x, summary, k), 1) / taken
-                yield Figure(f"{name}, k=10: differential evolution's time / chain's", ratio, at_least=10)
-                yield Figure(f"{name}, k=10: share of the error that it finds", evolve(x, summary, k) / proof.lower)
+            rows += [[name, str(k), str(z), interval(proof), digits(taken, 2), "", ""]]
+            print(Figure(f"{name}, n=1e6, 1,000 buckets, k={k}, z={z}: chain / np.sort", taken / sort, at_most=most))
+            if k <= 10 and z == 1:
+                found, peer = timed(partial(evolve, x, summary, k))
+                rows[-1][-2:] = f"{found:.3e}", digits(peer, 2)
+                print(Figure(f"{name}, k={k}: evolution's time / chain's", peer / taken, at_least=10 if most else None))
+    text = """Each summary is 1,000 `buckets` of 1,000,000 points, built for at most 10 centres. `chain` closes its
+gap to 1%. Beside it is scipy's differential evolution at its default settings, on prefix sums, which proves nothing."""
+    return f"## Many centres\n\n{text}\n\n{markdown(rows)}"
 
 
-def against_milp() -> Iterator[Figure]:
+def against_milp() -> str:
     x = np.random.default_rng(0).standard_normal(300)
     summary = cb.build(x, "buckets", k=2, size=20)
-    prove, found = partial(cb.certify, x, summary, k=2, adversary="chain"), []
-    ratio = seconds(lambda: found.append(worst_error_by_milp(x, summary, gap=0.01)), 1) / seconds(prove, 5)
-    assert prove().lower / 1.02 <= found[0] <= prove().upper * (1 + 1e-6)
-    yield Figure("Gaussian, n=300, 20 buckets, k=2: HiGHS MILP's time / chain's, both to 1%", ratio, at_least=1000)
+    prove = partial(cb.certify, x, summary, k=2, adversary="chain")
+    (found, peer), taken = timed(partial(worst_error_by_milp, x, summary, gap=0.01)), seconds(prove, 5)
+    assert prove().lower / 1.02 <= found <= prove().upper * (1 + 1e-6)
+    print(Figure("Gaussian, n=300, 20 buckets, k=2: HiGHS MILP's time / chain's", peer / taken, at_least=1000))
+    return f"""## Against a mixed-integer programme
+
+For 20 `buckets` of 300 Gaussian points at k=2, `chain` reaches a gap of 1% in {digits(taken, 2)} s. HiGHS takes
+{digits(peer, 2)} s on the programme of `benchmarks/line_milp.py`."""
 
 
 if __name__ == "__main__":
-    publish((figure for part in (one_centre, many_centres, against_milp) for figure in part()), __doc__)
+    sections = [one_centre(), many_centres(), against_milp()]
+    publish([], __doc__, lambda page: "\n\n".join(sections))

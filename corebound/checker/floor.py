@@ -15,7 +15,8 @@ def floor(case: Case, prefix: str, x: Array, w: Array, unit: float) -> float:
     """In units where x is x * unit. It is 0 or NaN if the evidence shows nothing."""
     for kind, method in {"located": _located, "scatter": _scatter, "relaxation": _relaxation, "pairs": _pairs}.items():
         if (name := f"{prefix}{kind}.") + "scale" in case.evidence:
-            scale, weight = unit_of(case, name + "scale", 0 if kind == "pairs" else x), 2.0 ** math.frexp(w.max())[1]
+            scale = unit_of(case, name + "scale", 0 if kind == "pairs" else x)  # Far pairs add nothing to that price.
+            weight = np.ldexp(1.0, math.frexp(w.max())[1])
             with suppress(TimeoutError):
                 value = method(case, name, x * scale, w / weight) - TINY
                 return float(np.clip(value * weight * (np.float64(unit) / scale) ** case.z, 0, 1e300))
