@@ -19,7 +19,9 @@ class Advice:
 
     def first_cuts(self) -> list[int]:
         marks = np.unique(self.claim.summary.x[:: len(self.claim.summary.x) // min(3 * self.k, 48) + 1])
-        return list(map(_cut, marks, marks[1:], marks))
+        step = 1 << (marks[-1] - marks[0]).bit_length() >> 1 or 1
+        tails = [marks[len(marks) // 2] // step * step + (sign * step << bit) for bit in range(7) for sign in (1, -1)]
+        return [*map(_cut, marks, marks[1:], marks), *tails]
 
     def under(self, ranges: Array, index: Array) -> Array:
         slopes, strays = self._slopes(ranges, -1)

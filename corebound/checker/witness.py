@@ -18,7 +18,8 @@ def bound(case: Case, claimed: float) -> float:
     length, mass = (math.frexp(abs(np.hstack(each)).max())[1] for each in (away, [w for _, w in sets]))
     costs, slacks = np.zeros(2), np.zeros(2)
     for index, (x, w) in enumerate(sets):
-        distances = _nearest(np.ldexp(x, -length), np.ldexp(centres, -length), "euclidean" if d > 1 else "chebyshev")
+        scaled = np.ldexp(x, -length), np.ldexp(centres, -length)
+        distances = _nearest(*scaled, "euclidean") if d > 1 else np.ldexp(away[index], -length)
         terms = (np.ldexp(w, -mass) * distances**z)[away[index] > 0]
         if not (abs(terms) < 1e290).all():
             return 0.0
