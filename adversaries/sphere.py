@@ -1,6 +1,7 @@
 """A bound for one centre from eigenvalues on a sphere. docs/derivations/sphere.md derives it."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -11,9 +12,9 @@ from corebound.methods import Turn
 from corebound.points import Points
 from corebound.problem import Problem
 from corebound.sphere import SCOPE, refusal_of
-from corebound.sphere.rungs import WORTHWHILE, Pair, climb, linear_algebra
+from corebound.sphere.rungs import WORTHWHILE, Pair, Rung, climb, linear_algebra
 
-_LONG = 6.0  # Nominal seconds. A longer proof comes after a quick one, in case the time runs out.
+_HURRY = 8  # A rung is proved at once if no more than so many times its nominal seconds are left.
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,26 @@ class Sphere(ClosedForm):
         return Turn(25, 0.9)
 
     def prove(self, problem: Problem, summary: Points, budget: Budget) -> Bound:
-        best = Bound(math.inf)
+        best, level = Bound(math.inf), budget.level(budget.known[0])
         if budget.remaining <= 0:
             return best
         with suppress(TimeoutError, OverflowError), linear_algebra():
-            rungs = climb(Pair(problem.points, summary, problem.z, budget.deadline), budget, self.effort * WORTHWHILE)
-            quick = [rung for rung in rungs if rungs[-1].seconds > max(_LONG, 5 * rung.seconds)]
-            for rung in dict.fromkeys(quick[-1:] + rungs[::-1]):
+            pair = Pair(problem.points, summary, problem.z, budget.deadline)
+            for rung in _to_prove(climb(pair, budget, self.effort * WORTHWHILE), budget, level):
                 if rung.estimate < best.upper:
                     best = min(best, Bound(*rung.proof()), key=lambda bound: bound.upper)
                     budget.report(budget.known[0], best.upper)
+                if best.upper <= level:
+                    break
         return best
+
+
+def _to_prove(rungs: Iterator[Rung], budget: Budget, level: float) -> Iterator[Rung]:
+    """At once those that may settle the question, or be the last for which there is time. Then the best of the rest."""
+    waiting = []
+    for rung in rungs:
+        if rung.estimate <= level or budget.remaining < _HURRY * max(rung.seconds, 1):
+            yield rung
+        else:
+            waiting.append(rung)
+    yield from waiting[::-1]

@@ -23,6 +23,7 @@ from corebound.sphere.rungs import MOST_SUMMARY, LiftedInput, Pair, expected_rat
 LEAST_D = 5  # In fewer dimensions, boxes prove tighter bounds than the sphere does.
 _MOST_COORDINATES = 2**21  # Of a summary that is trained here by default.
 _SIZE_BY_ERROR = 0.35  # The usual product of the size and the proved error, for z=1.
+_MANY = 20_000  # With more points an estimate reads few of the blocks, and a failed proof is dear.
 _TRIES, _SLACK = 12, 0.04  # Sizes within this share of each other are not told apart.
 
 
@@ -58,13 +59,17 @@ class Lifted(Construction):
         except OverflowError:
             return Fitted().sized(job, size)
         # Scaled up by far more than its error, a summary errs most where it overstates, and the other way round.
-        budget, shift = Budget(deadline=job.deadline, seed=job.seed), min(1 / size, 0.25)
+        budget, shift = Budget(deadline=job.deadline, seed=job.seed, work=0.5), min(1 / size, 0.25)
+        if budget.remaining <= 0:
+            return summary
+        job.report("balancing the weights")
         over, under = (job.certify(_scaled(summary, 1 + s), budget, "gradient").lower for s in (shift, -shift))
         middle = ((1 + over) / (1 + shift) + (1 - under) / (1 - shift)) / 2
         return _scaled(summary, 1 / middle) if under < 1 and budget.remaining > 0 else summary
 
     def proved(self, job: Job, eps: float) -> Points:
-        points, target = job.problem.points, eps
+        points = job.problem.points
+        target = eps * (0.95 if points.n > _MANY else 1)
         size = math.ceil((1.7 if self.quick else 1) * _SIZE_BY_ERROR / max(eps, 1e-3))
         with suppress(OverflowError):
             while found := self._smallest(job, target, size):
@@ -110,6 +115,7 @@ class Lifted(Construction):
 
     def _trained(self, job: Job, size: int) -> Points:
         points = job.problem.points
+        job.report(f"training {size:,} points")
         checks.fits_memory("training", 8 * (points.d + 2) * (2 * points.n + 80 * size + 8 * points.d))
         with linear_algebra():
             lift = points.derived(LiftedInput, job.problem.z)

@@ -37,6 +37,7 @@ _FIRST = 4  # The cheapest rung may cost this many times more.
 _SHORT = 0.02  # How far a short run of Lanczos' method falls short.
 _LOOSE = 1.7  # The ladder does not help a bound that is within this factor of the error.
 _CROWDED = 0.015  # Nor does it help if the mean square of the products of input points is less.
+_PRICE = 0.025  # The share of the bound that a nominal second must save.
 _GAIN = 2.5  # No one rung tightens the bound by more.
 _MATRIX_ENTRIES = 2**27  # That all threads together may hold.
 
@@ -163,33 +164,37 @@ def within_reach(problem: Problem, size: int, work: float) -> bool:
     return not refusal_of(problem) and bool(_rungs(problem.points.n, size, problem.d, problem.z, limit))
 
 
-def climb(pair: Pair, budget: Budget, worthwhile: float = WORTHWHILE) -> list[Rung]:
-    """Rungs that each promise enough over the one before, up to the first that would settle the budget's question."""
-    lower, upper = budget.known
-    chosen, spent, reached = list[Rung](), 0.0, math.inf
+def climb(pair: Pair, budget: Budget, worthwhile: float = WORTHWHILE) -> Iterator[Rung]:
+    """Rungs that each promise enough over the one before, or to settle the budget's question."""
+    lower, reached = budget.known[0], math.inf
+    held, spent, plain = budget.known[1], 0.0, list[float]()
     limits = min(budget.work, worthwhile), min(budget.work, math.inf if budget.eps else _FIRST * worthwhile)
     for index, (count, ladder, seconds) in enumerate(_rungs(*pair.shape, *limits)):
         if ladder and np.linalg.norm(pair.lift.input.moments[:-1, :-1]) ** 2 < _CROWDED:
             continue
-        needed = (chosen[-1].estimate if chosen else upper) * max(0.97 - 0.01 * (seconds - spent), 0.7)
+        needed = held * max(0.97 - _PRICE * (seconds - spent), 0.6)
         affordable = seconds <= (worthwhile if index else _FIRST * worthwhile)
+        # Larger blocks gain less each time, so the last gain tells how much the next rung can promise.
+        promised = _LOOSE * lower if ladder else max(lower, plain[-1] ** 2 / plain[-2] if plain[1:] else 0)
         hopeful = budget.eps is not None and (not index or reached < _GAIN * budget.eps)
-        if hopeful or (affordable and needed > (_LOOSE if ladder else 1) * lower):
+        if hopeful or (affordable and needed > promised):
             rung = Rung(pair, count, ladder, seconds)
             reached = min(reached, rung.estimate)
-            if rung.estimate <= budget.level(lower):
-                return [*chosen, rung]
-            if affordable and rung.estimate < needed:
-                chosen, spent = [*chosen, rung], seconds
-    return chosen
+            if not ladder and 0 < rung.estimate < math.inf:
+                plain.append(rung.estimate)
+            if rung.estimate <= budget.level(lower) or (affordable and rung.estimate < needed):
+                held, spent = rung.estimate, seconds
+                yield rung
 
 
 def expected_ratios(pair: Pair, enough: float | None) -> tuple[float, float]:
     """The `ratios` of the best rung that is worth its work, or of the first whose estimate is `enough`."""
-    cheapest = _rungs(*pair.shape, math.inf)[0][2]
-    work = max(WORTHWHILE, 2.5 * cheapest)
-    rungs = climb(pair, Budget(eps=enough, work=work), work)
-    return rungs[-1].ratios if rungs else (-math.inf, math.inf)
+    work, ratios = max(WORTHWHILE, 2.5 * _rungs(*pair.shape, math.inf)[0][2]), (-math.inf, math.inf)
+    for rung in climb(pair, Budget(eps=enough, work=work), work):
+        ratios = rung.ratios
+        if rung.estimate <= (enough or 0):
+            break
+    return ratios
 
 
 def _rungs(n: int, m: int, d: int, z: float, *limits: float) -> list[tuple[int, bool, float]]:
