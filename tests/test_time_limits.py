@@ -68,8 +68,6 @@ def expiring(monkeypatch):
 @pytest.mark.parametrize("name", CONSTRUCTIONS.names)
 def test_a_build_ends_within_a_few_passes_of_its_time_limit(expiring, name):
     d, k = shape(name)
-    if name == "balanced":
-        pytest.xfail("its steps do not yet look at the clock")
     a_pass = min(expiring("lightweight", d, k, 1)[1] for _ in range(2))  # The first may import.
     cb.build(data(d), name, k, size=SIZE, time_limit=0)
     for reading, passes in ((1, 2.2), (3, 2.2), (9, 2.2), (60, 6)):  # Late on, a step of a fit may be under way.

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from corebound.adversaries._closed_form import Bound, ClosedForm
-from corebound.adversaries.barycentric.edges import joined, nearest, wedges
+from corebound.adversaries.barycentric.edges import joined, nearest, neighbours, wedges
 from corebound.adversaries.barycentric.inequality import Targets, highest_ratio, lowest_ratio
-from corebound.adversaries.barycentric.sides import Proof, Setting, proofs
+from corebound.adversaries.barycentric.sides import Proof, Setting, effort_for, proofs
 from corebound.certificate import Budget, Evidence, Finding, Stop
-from corebound.checks import Floats, Ints
+from corebound.checks import Ints
 from corebound.methods import Turn
 from corebound.numerics.rounding import UNDERFLOW, relative
 from corebound.numerics.scaling import scale_below
@@ -22,13 +22,14 @@ from corebound.problem import Problem, Scope
 from corebound.solvers.floor import Floor, best_floor, named
 from corebound.solvers.floor.boxes import MOST_D
 from corebound.solvers.floor.corners import Corners, corners_of, levels_for
-from corebound.solvers.floor.located import leading_axes
 from corebound.solvers.local_search import rough_centres
+from corebound.solvers.nearby import nearby
 
 _LIGHTEST = 2.0**-100  # Of a weight, over the heaviest. With lighter ones a quotient could magnify underflow.
-_MOST_PAIRS, _MOST_SOURCES = 4e11, 1_500_000
+_MOST_SOURCES = 1_500_000
 _BLUR = {1: 0.1, 2: 0.1, 3: 0.2}  # The variance that corners may add, over that about the summary's points.
-_ABOVE, _BELOW, _HIGH = {1: 4, 2: 5, 3: 6}, {1: 2, 2: 3, 3: 4}, 4  # Nearest summary points to join, by dimension.
+_ABOVE, _BELOW = {1: 4, 2: 5, 3: 6}, {1: 2, 2: 3, 3: 4}  # Nearest summary points to join, by dimension.
+_EDGES = 2_000_000  # In more dimensions, each point is joined to three to six, for about this many edges at most.
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,36 @@ class Barycentric(ClosedForm):
         return Bound(math.inf)
 
 
+def centred(points: Points, summary: Points, evidence: Evidence) -> tuple[Points, Bound]:
+    """The summary with its weights scaled so that both sides of this proof are equal, and the proof, scaled too."""
+    over, under = evidence["barycentric.sides"]
+    low, high = 1 - _widened(points, summary, under), 1 + _widened(points, summary, over)
+    factor = 2 / (low + high) if low > 0 else 1.0
+    scaled = Points(summary.coords, summary.weights * factor)
+    if min(scaled.weight_range[0], summary.weight_range[0]) < 1e-290:  # Such weights may round by far more.
+        return summary, _bound(points, summary, over, under, evidence)
+    unit = _weight_unit(points, scaled) / _weight_unit(points, summary)
+    changes = {"over.t": factor, "under.t": 1 / factor, "over.bids": factor * unit, "under.bids": unit}
+    evidence = {
+        name: part * by if (by := changes.get(name.partition(".")[2])) else part for name, part in evidence.items()
+    }
+    return scaled, _bound(points, scaled, factor * high - 1, 1 - factor * low, evidence)
+
+
+def _bound(points: Points, summary: Points, over: float, under: float, evidence: Evidence) -> Bound:
+    upper = _widened(points, summary, max(over, under, 0))
+    return Bound(upper, {**evidence, "barycentric.sides": np.array([over, under])})
+
+
+def _widened(points: Points, summary: Points, error: float) -> float:
+    """The margin covers subtractions from 1, scaled weights, and a checker whose roundings fall otherwise."""
+    return float(error + 1e-5 * abs(error) + relative(256 * (points.n + summary.n + points.d + 50)))
+
+
+def _weight_unit(points: Points, summary: Points) -> float:
+    return scale_below(0, points.weight_range, summary.weight_range)
+
+
 @dataclass(frozen=True)
 class _Pair:
     """Both sets, in units where coordinates and weights are under 1."""
@@ -73,65 +104,103 @@ class _Pair:
         """None where the method does not apply, or would take too long."""
         sets, k, z = (problem.points, summary), problem.k, problem.z
         length = scale_below(0, *sets[0].box, *summary.box)
-        weight = scale_below(0, sets[0].weight_range, summary.weight_range)
+        weight = _weight_unit(*sets)
         if min(each.weight_range[0] for each in sets) * weight < _LIGHTEST:
             return None
-        if problem.d > MOST_D and (sets[0].n * summary.n * problem.d > _MOST_PAIRS or sets[0].n > _MOST_SOURCES):
+        if problem.d > MOST_D and sets[0].n > _MOST_SOURCES:
             return None
-        found = best_floor(problem, budget.share(1 / 3).deadline, checkable=True)
+        work = min(budget.work / 20, 1)
+        found = best_floor(problem, budget.share(1 / 3).deadline, effort_for(work), checkable=True)
         points, summary = (Points(each.coords * length, each.weights * weight) for each in sets)
         floor = Floor(found.radius * length).cost(Problem(points, k, z))
         if not floor > UNDERFLOW**0.75:
             return None
         centres, cost = rough_centres(points, k, z, budget.deadline)
-        axes = None
-        if points.d > MOST_D:
-            axes = leading_axes(points.coords - points.weights @ points.coords / points.total, points.weights)
-        setting = Setting(k, z, floor, centres, cost, axes, min(budget.work / 20, 1), budget.deadline)
+        setting = Setting(k, z, floor, centres, cost, work, budget.deadline)
         return cls(points, summary, setting, {**named("floor", found.evidence), "scale": np.array(length)})
 
     def bound(self, enough: float) -> Bound:
         """It stops at an error of `enough`. The side that is usually the lesser only has to come under the other."""
         points, summary = self.points, self.summary
-        lengths, rows = nearest(points.coords, summary.coords, 2, self.setting.deadline)
-        over, above_evidence = self._over(rows[:, 0], lengths[:, 0], enough)
+        route = (_Shared if points.d <= MOST_D else _Direct)(points, summary, self.setting)
+        over, above_evidence = self._over(route, enough)
         if over == math.inf:
             return Bound(math.inf)
-        under, below_evidence = self._under(wedges(rows, lengths), max(enough, over))
+        under, below_evidence = self._under(route, max(enough, over))
         evidence = {**self.evidence, **named("over", above_evidence), **named("under", below_evidence)}
-        # The margin covers the subtractions from 1, and a checker whose roundings fall otherwise.
-        upper = max(over, under, 0) * (1 + 1e-5) + relative(256 * (points.n + summary.n + points.d + 50))
-        return Bound(upper, named("barycentric", {**evidence, "sides": np.array([over, under])}))
+        return _bound(points, summary, over, under, named("barycentric", evidence))
 
-    def _over(self, labels: Ints, distances: Floats, enough: float) -> tuple[float, Evidence]:
+    def _over(self, route: "_Shared | _Direct", enough: float) -> tuple[float, Evidence]:
         """By how much the summary can overstate a cost. The input, or corners around it, are the sources."""
-        points, summary, setting, d = self.points, self.summary, self.setting, self.points.d
-        sources, evidence, none = _whole(points), {}, np.zeros(summary.n)
-        if d <= MOST_D:
-            levels = levels_for(labels, points.weights, distances, d, _BLUR[d] / (1 if setting.z == 2 else 1.5))
-            sources, evidence = corners_of(points.coords, points.weights, levels), {"levels": levels}
+        points, summary, setting, none = self.points, self.summary, self.setting, np.zeros(self.summary.n)
+        sources, evidence = route.sources()
         if len(sources.weights) > _MOST_SOURCES:
             return math.inf, {}
-        edges = joined(sources.coords, summary.coords, _ABOVE.get(d, _HIGH), 1 < d <= MOST_D, setting.deadline)
+        edges = route.above(sources)
         setting = replace(setting, deadline=Budget(deadline=setting.deadline).share(3 / 4).deadline)
         wanted = (1 + enough) * points.total / summary.total - 1
-        found = proofs(setting, sources, Targets(summary.coords, summary.weights, none, none), edges, wanted)
+        found = proofs(
+            setting, sources, Targets(summary.coords, summary.weights, none, none), edges, wanted, careful=True
+        )
         error, best = _least(found, lambda p: highest_ratio(p.t, p.deficit, setting.floor) - 1, enough, math.inf)
         return error, {**evidence, **best}
 
-    def _under(self, labels: Ints, enough: float) -> tuple[float, Evidence]:
+    def _under(self, route: "_Shared | _Direct", enough: float) -> tuple[float, Evidence]:
         """By how much it can understate one. The summary's points are the sources, for groups of the input's."""
         points, summary, setting = self.points, self.summary, self.setting
         if enough >= 1:
             return 1.0, {}
+        labels = route.labels()
         groups = Targets.of(points.coords, points.weights, labels)
-        heads, tails = joined(groups.coords, summary.coords, _BELOW.get(points.d, _HIGH), False, setting.deadline)
+        heads, tails = route.below(groups)
         wanted = summary.total / points.total / (1 - enough) - 1
-        found = proofs(setting, _whole(summary), groups, (tails, heads), wanted)
+        found = proofs(setting, _whole(summary), groups, (tails, heads), wanted, careful=False)
         error, best = _least(
             found, lambda p: 1 - lowest_ratio(p.t, p.deficit, setting.floor, groups, setting.z), enough, 1.0
         )
         return error, {"labels": labels.astype(np.int32), **best}
+
+
+class _Shared:
+    """In up to three dimensions, fewer points stand for the input: corners as sources, and groups as targets."""
+
+    def __init__(self, points: Points, summary: Points, setting: Setting) -> None:
+        self.points, self.summary, self.z, self.deadline = points, summary, setting.z, setting.deadline
+        self.lengths, self.rows = nearest(points.coords, summary.coords, 2, setting.deadline)
+
+    def sources(self) -> tuple[Corners, Evidence]:
+        points, share = self.points, _BLUR[self.points.d] / (1 if self.z == 2 else 1.5)
+        levels = levels_for(self.rows[:, 0], points.weights, self.lengths[:, 0], points.d, share)
+        return corners_of(points.coords, points.weights, levels), {"levels": levels}
+
+    def above(self, sources: Corners) -> tuple[Ints, Ints]:
+        return joined(sources.coords, self.summary.coords, _ABOVE[self.points.d], self.points.d > 1, self.deadline)
+
+    def labels(self) -> Ints:
+        return wedges(self.rows, self.lengths)
+
+    def below(self, groups: Targets) -> tuple[Ints, Ints]:
+        return joined(groups.coords, self.summary.coords, _BELOW[self.points.d], False, self.deadline)
+
+
+class _Direct:
+    """In more dimensions each point stands for itself, and one search for neighbours serves both sides."""
+
+    def __init__(self, points: Points, summary: Points, setting: Setting) -> None:
+        self.points, self.summary, self.deadline = points, summary, setting.deadline
+        self.rows = nearby(points.coords, summary.coords, min(max(_EDGES // points.n, 3), 6), setting.deadline)
+
+    def sources(self) -> tuple[Corners, Evidence]:
+        return _whole(self.points), {}
+
+    def above(self, sources: Corners) -> tuple[Ints, Ints]:
+        return neighbours(sources.coords, self.summary.coords, self.rows, self.deadline)
+
+    def labels(self) -> Ints:
+        return np.arange(self.points.n)
+
+    def below(self, groups: Targets) -> tuple[Ints, Ints]:
+        return neighbours(groups.coords, self.summary.coords, self.rows[:, :3], self.deadline)
 
 
 def _whole(points: Points) -> Corners:

@@ -4,35 +4,45 @@ from contextlib import suppress
 
 import numpy as np
 
+from corebound.adversaries.transport import greedy_plan
 from corebound.checks import Floats, Ints
 from corebound.numerics.threads import in_chunks
-
-_TREE_D = 8
+from corebound.solvers.nearby import nearby
 
 
 def nearest(coords: Floats, others: Floats, count: int, deadline: float) -> tuple[Floats, Ints]:
     """For each point, the distances to that many nearest of the others in rising order, and their rows."""
     from scipy.spatial import KDTree
 
-    (m, d), count = others.shape, min(count, len(others))
-    if d <= _TREE_D:
-        tree, work = KDTree(others), 300.0 * count * d
-
-        def job(part: slice) -> tuple[Floats, Ints]:
-            return tree.query(coords[part], range(1, count + 1))  # type: ignore[no-any-return]
-    else:
-        origin, work = np.median(others, axis=0), m * (d / 8 + 20)
-        centred = others - origin
-        halves = np.einsum("ij,ij->i", centred, centred) / 2
-
-        def job(part: slice) -> tuple[Floats, Ints]:
-            rows = np.argpartition(halves - (coords[part] - origin) @ centred.T, count - 1, axis=1)[:, :count]
-            lengths = np.column_stack([np.linalg.norm(others[column] - coords[part], axis=1) for column in rows.T])
-            order = np.argsort(lengths, axis=1)
-            return np.take_along_axis(lengths, order, 1), np.take_along_axis(rows, order, 1)
-
-    lengths, rows = zip(*in_chunks(job, len(coords), work, deadline), strict=True)
+    tree, ranks = KDTree(others), range(1, min(count, len(others)) + 1)
+    found = in_chunks(lambda part: tree.query(coords[part], ranks), len(coords), 900.0 * count, deadline)
+    lengths, rows = zip(*found, strict=True)
     return np.concatenate(lengths), np.concatenate(rows)
+
+
+def neighbours(many: Floats, few: Floats, ahead: Ints, deadline: float) -> tuple[Ints, Ints]:
+    """Pairs of rows, with repeats: each of the many with these of the few, and any left out with its nearest."""
+    firsts, seconds = np.repeat(np.arange(len(many)), ahead.shape[1]), ahead.ravel()
+    if not len(lonely := np.flatnonzero(np.bincount(seconds, minlength=len(few)) < 2)):
+        return firsts, seconds
+    back = nearby(few[lonely], many, 4, deadline)
+    return np.append(firsts, back), np.append(seconds, np.repeat(lonely, back.shape[1]))
+
+
+def far_moves(
+    sources: Floats, room: Floats, targets: Floats, unmet: Floats, deadline: float
+) -> tuple[Ints, Ints, Floats]:
+    """The edges and masses of a greedy plan. It is quick only if the more numerous side makes the offers."""
+    coords, excess = np.concatenate([sources, targets]), np.concatenate([-room, unmet])
+    sign = 1 if len(room) > len(unmet) else -1
+    first, second, moved = greedy_plan(coords, sign * excess, deadline)
+    return np.minimum(first, second), np.maximum(first, second) - len(room), moved
+
+
+def merged(tails: Ints, heads: Ints) -> tuple[Ints, Ints, Ints]:
+    """The distinct edges in order, and which of them each given one is."""
+    keys, labels = np.unique(tails * (width := heads.max() + 1) + heads, return_inverse=True)
+    return keys // width, keys % width, labels
 
 
 def wedges(rows: Ints, lengths: Floats) -> Ints:

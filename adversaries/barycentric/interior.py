@@ -1,4 +1,4 @@
-"""Finds a good plan on given edges, by a primal-dual interior-point method. Nothing here has to be right.
+"""Finds a good plan in up to three dimensions, by a primal-dual interior-point method. Nothing here has to be right.
 
 The plan is the multiplier of the first constraint, for an edge from a source x to a target s, in
 
@@ -19,12 +19,11 @@ from corebound.numerics.jit import summing_kernel
 from corebound.solvers.floor.boxes import Keys, Limits
 
 _STEPS = 60
-_BAND_WORK, _BAND_ENTRIES = 3e5, 1e8  # The most for each edge, and in all, before conjugate gradients take over.
-_GRADIENT_STEPS = 200
+_BAND_WORK, _BAND_ENTRIES = 3e5, 1e8  # The most for each edge, and in all.
 
 
 class Programme:
-    """Edges are sorted by source. An edge has its offset along up to three axes, and its whole squared length."""
+    """Edges are sorted by source. An edge has its offset and its cost. It can be solved if `width` is not 0."""
 
     def __init__(self, sources: Ints, targets: Ints, offsets: Floats, squares: Floats, w: Floats, u: Floats) -> None:
         self.starts, self.targets = np.searchsorted(sources, np.arange(len(w) + 1)), targets.astype(np.uint32)
@@ -32,7 +31,7 @@ class Programme:
         self.offsets, self.squares = offsets, squares
         self.w, self.u = w / w.sum(), u / u.sum()
         self.importances = np.minimum(self.w[sources], self.u[targets])
-        self.places, self.width = self._band_order() if len(u) <= 2 * len(w) else (targets[:0], 0)
+        self.places, self.width = self._band_order()
 
     def flows(self, level: float, scale: float, limits: Limits) -> Floats:
         """Positive flows of total 1. The sources cost `scale` times `level` for a unit of weight.
@@ -57,7 +56,7 @@ class Programme:
                 break
             try:
                 newton = _Newton(self, rows, whitened, unknowns, slacks, prices, excess, t)
-            except (np.linalg.LinAlgError, RuntimeError):  # A factor is singular.
+            except np.linalg.LinAlgError:  # A factor is singular.
                 break
             # Mehrotra's predictor and corrector.
             _, _, _, slack_step, price_step = newton.step(np.zeros_like(slacks))
@@ -112,7 +111,7 @@ class _Newton:
         self.level = programme.w[:, None] * self.roots[:, :, 0]
         self.shortfall, self.norm = 1 - programme.w @ unknowns[:, 0], float(np.vdot(self.level, self.level))
         self.coupling = self._scattered(self.level)
-        self.solve = self._banded() if programme.width else self._iterative()
+        self.solve = self._banded()
 
     def step(self, aims: Floats) -> tuple[Floats, Floats, float, Floats, Floats]:
         """Towards these products of slack and multiplier: the changes of f and g, p, t, slacks and multipliers."""
@@ -157,53 +156,6 @@ class _Newton:
 
         coupling, norm, through = self.coupling, self.norm, plain(self.coupling)
         return lambda values: plain(values) - through * (through @ values) / (norm + through @ coupling)
-
-    def _iterative(self) -> Callable[[Floats], Floats]:
-        """Eliminates the targets instead, and runs conjugate gradients on the sources."""
-        from scipy.sparse.linalg import LinearOperator, cg
-
-        starts, targets, whitened = self.programme.starts, self.programme.targets, self.whitened
-        level, diagonal = self.level / math.sqrt(self.norm), self.diagonal
-        last, shape = np.zeros(level.size), (level.size, level.size)
-        inverse = LinearOperator(shape, self._preconditioner(), dtype=float)
-
-        def across(moves: Floats) -> Floats:
-            return np.asarray(moves.reshape(-1, 4) - np.vdot(level, moves) * level)
-
-        def pulled(potentials: Floats) -> Floats:
-            moves = np.zeros_like(level)
-            _gather(starts, targets, whitened, potentials / diagonal, moves)
-            return across(moves).ravel()
-
-        def product(moves: Floats) -> Floats:
-            self.work += 3 * self.count + 8 * level.size
-            return moves - pulled(self._scattered(across(moves)))
-
-        def solve(values: Floats) -> Floats:
-            operator = LinearOperator(shape, product, dtype=float)
-            last[:] = cg(operator, pulled(values), last, rtol=1e-3, maxiter=_GRADIENT_STEPS, M=inverse)[0]
-            return np.asarray((values + self._scattered(across(last))) / diagonal)
-
-        return solve
-
-    def _preconditioner(self) -> Callable[[Floats], Floats]:
-        """In the plane, a sparse factor of the sources' system is cheap. Otherwise its diagonal blocks have to do."""
-        from scipy.sparse import bsr_array, eye_array
-        from scipy.sparse.linalg import splu
-
-        programme, n = self.programme, len(self.roots)
-        if programme.offsets.shape[1] > 2 or n > len(programme.u):
-            blocks = np.zeros_like(self.roots)
-            _add_squares(programme.starts, programme.targets, self.whitened, self.diagonal, blocks)
-            inverses = np.linalg.inv(np.eye(4) * (1 + 1e-11) - blocks)
-            return lambda moves: np.einsum("ijk,ik->ij", inverses, moves.reshape(-1, 4))
-        entries = self.whitened / np.sqrt(self.diagonal[programme.heads, None])
-        rows = bsr_array((entries[:, :, None], programme.heads, programme.starts), (4 * n, len(programme.u))).tocsr()
-        rows.eliminate_zeros()
-        system = (eye_array(4 * n) * (1 + 1e-11) - rows @ rows.T).tocsc()
-        factor = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-        self.work += 30 * factor.nnz
-        return factor.solve  # type: ignore[no-any-return]
 
 
 def _stride(values: Floats, steps: Floats, share: float) -> float:
@@ -273,14 +225,6 @@ def _subtract_products(starts: Ints, targets: Keys, places: Ints, whitened: Floa
                 there = places[targets[other]]
                 product = a * whitened[other, 0] + b * whitened[other, 1] + c * whitened[other, 2]
                 band[np.uint64(min(here, there)), np.uint64(abs(here - there))] -= product + d * whitened[other, 3]
-
-
-@summing_kernel
-def _add_squares(starts: Ints, targets: Keys, whitened: Floats, diagonal: Floats, blocks: Floats) -> None:
-    for x in range(len(blocks)):
-        for edge in range(starts[x], starts[x + 1]):
-            for i in range(16):
-                blocks[x, i >> 2, i & 3] += whitened[edge, i >> 2] * whitened[edge, i & 3] / diagonal[targets[edge]]
 
 
 @summing_kernel

@@ -6,41 +6,42 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from corebound.adversaries.barycentric.edges import nearest
+from corebound.adversaries.barycentric.descent import Aim, Descent
+from corebound.adversaries.barycentric.edges import far_moves, merged, nearest
 from corebound.adversaries.barycentric.inequality import Plan, Targets, reach_of
 from corebound.adversaries.barycentric.interior import Programme
-from corebound.adversaries.transport import greedy_plan
 from corebound.certificate import Evidence
 from corebound.checks import Floats, Ints
+from corebound.numerics.products import squared_lengths
 from corebound.numerics.rounding import below
 from corebound.points import Points
 from corebound.problem import Problem
 from corebound.solvers.floor import best_floor, named
-from corebound.solvers.floor.bids import MOST_K, Costs, Groups, group_count, reaches
+from corebound.solvers.floor.bids import MOST_K, Groups, Tariff, group_count, reaches
 from corebound.solvers.floor.boxes import MOST_D, Limits, Terms, least_sum
 from corebound.solvers.floor.corners import Corners
-from corebound.solvers.floor.located import displaced
-from corebound.solvers.local_search import rough_centres
+from corebound.solvers.floor.located import HASTY, QUICK, Effort, displaced
+from corebound.solvers.local_search import assign
 
 # By dimension: the sources' cost that a plan is made for, over the floor. Then the overload of a source that a credit
 # can make up for, over the plan's relative cost, for z=1 and z=2.
-_SCALES, _HIGH_SCALE = {1: 0.75, 2: 0.75, 3: 1.5}, 0.65
-_OVERLOADS, _HIGH_OVERLOADS = {1: (0.33, 0.6), 2: (0.33, 0.6), 3: (0.5, 0.7)}, (1.0, 1.0)
+_SCALES, _OVERLOADS = {1: 0.75, 2: 0.75, 3: 1.5}, {1: (0.33, 0.6), 2: (0.33, 0.6), 3: (0.5, 0.7)}
 _PLAN_GAP, _PLAN_WORK, _BOX_GAP, _BOX_WORK = 0.04, 1.5e10, 0.05, 6e8
 _GAIN = 0.015  # For each of up to three dimensions, the share of the bound that another floor must promise to save.
+_KEPT = 0.75  # About the share of the drifts' scatter that no centres can serve.
+_STEPS, _LEAST_SHARE = 16, 1e-5
 _HEAVY = 0.08  # In the plane, edges with this share of a load are priced one by one. In space that would take too long.
 
 
 @dataclass(frozen=True)
 class Setting:
-    """What both sides share: the floor, some good centres and their cost, the axes of most scatter, and the limits."""
+    """What both sides share: the floor, some good centres and their cost, and the limits."""
 
     k: int
     z: float
     floor: float
     centres: Floats
     cost: float
-    axes: Floats | None
     work: float  # As a share of the usual limits.
     deadline: float
 
@@ -55,22 +56,32 @@ class Proof:
 
 
 def proofs(
-    setting: Setting, sources: Corners, targets: Targets, edges: tuple[Ints, Ints], enough: float
+    setting: Setting, sources: Corners, targets: Targets, edges: tuple[Ints, Ints], enough: float, careful: bool
 ) -> Iterator[Proof]:
-    """Proofs, the cheapest first. A relative excess of `enough` over the ratio of the total weights would do."""
+    """Proofs, the cheapest first. A relative excess of `enough` over the ratio of the total weights would do.
+
+    A `careful` plan takes longer. It pays where a source has few targets around it, and a drift of 0 is within reach.
+    """
     d, level = sources.coords.shape[1], _level(setting, float(sources.weights.sum()))
-    scale, bearable = _SCALES.get(d, _HIGH_SCALE), _OVERLOADS.get(d, _HIGH_OVERLOADS)[setting.z == 2]
+    if d > MOST_D or not careful or len(targets.weights) > 2 * len(sources.weights):
+        yield from _settled(setting, _descended(setting, sources, targets, edges), enough)
+        return
+    scale, bearable = _SCALES[d], _OVERLOADS[d][setting.z == 2]
     plan = _planned(setting, sources, targets, edges, scale, enough)
     overload = (plan.least_t / plan.even - 1) / (plan.moments[2].sum() / plan.even / level + 1e-9)
     if overload > bearable and plan.least_t > plan.even * (1 + enough):
         # No credit can bring t under the heaviest load. A plan for dearer sources loads them more evenly.
         yield next(_settled(setting, plan, enough))
         if overload > 2 * bearable:  # Some region's targets outweigh its sources, and near edges cannot mend that.
-            excess = np.concatenate([-plan.even * sources.weights, targets.weights])
-            tails, heads, *_ = greedy_plan(np.concatenate([sources.coords, targets.coords]), excess, setting.deadline)
-            edges = np.append(edges[0], tails), np.append(edges[1], heads - len(sources.weights))
+            room = plan.even * sources.weights
+            tails, heads, _ = far_moves(sources.coords, room, targets.coords, targets.weights, setting.deadline)
+            edges = np.append(edges[0], tails), np.append(edges[1], heads)
         plan = _planned(setting, sources, targets, edges, scale * min(1.2 * overload / bearable, 1.7) ** 2, enough)
     yield from _settled(setting, plan, enough)
+
+
+def effort_for(work: float) -> Effort:
+    return HASTY if work < 1 else QUICK
 
 
 def _level(setting: Setting, total: float) -> float:
@@ -81,18 +92,28 @@ def _level(setting: Setting, total: float) -> float:
 def _planned(
     setting: Setting, sources: Corners, targets: Targets, edges: tuple[Ints, Ints], scale: float, enough: float
 ) -> Plan:
-    tails, heads = np.divmod(np.unique(edges[0] * len(targets.weights) + edges[1]), len(targets.weights))
-    offsets, squares = [], []
-    for part in np.array_split(np.arange(len(tails)), 1 + len(tails) * sources.coords.shape[1] // 2**22):
-        steps = targets.coords.take(heads[part], 0) - sources.coords.take(tails[part], 0)
-        offsets.append(steps if setting.axes is None else steps @ setting.axes)
-        squares.append(np.einsum("ij,ij->i", steps, steps))
-    costs, total = np.concatenate(squares) + targets.variances[heads], float(sources.weights.sum())
-    programme = Programme(tails, heads, np.concatenate(offsets), costs, sources.weights, targets.weights)
+    tails, heads, _ = merged(*edges)
+    offsets, total = targets.coords.take(heads, 0) - sources.coords.take(tails, 0), float(sources.weights.sum())
+    costs = squared_lengths(offsets) + targets.variances[heads]
+    programme = Programme(tails, heads, offsets, costs, sources.weights, targets.weights)
+    if not programme.width:
+        return _descended(setting, sources, targets, edges)
     limits = Limits(0.97 * enough if setting.z == 2 else 0, _PLAN_GAP, setting.work * _PLAN_WORK, setting.deadline)
-    flows = programme.flows(_level(setting, total) / total, scale, limits)
+    return _plan(sources, targets, tails, heads, programme.flows(_level(setting, total) / total, scale, limits), 0.0)
+
+
+def _descended(setting: Setting, sources: Corners, targets: Targets, edges: tuple[Ints, Ints]) -> Plan:
+    d, w, u = sources.coords.shape[1], sources.weights, targets.weights
+    served = min(0.3, 0.6 * setting.k / d) if setting.z == 2 or d <= MOST_D else 0.0
+    aim = Aim(_level(setting, float(w.sum())) / w.sum(), served, _STEPS if d > 2 else 2 * _STEPS)
+    descent = Descent(sources.coords, w, targets.coords, u, merged(*edges)[:2], aim)
+    return _plan(sources, targets, *descent.plan(setting.deadline), _LEAST_SHARE)
+
+
+def _plan(sources: Corners, targets: Targets, tails: Ints, heads: Ints, flows: Floats, least: float) -> Plan:
+    """It leaves out edges with under the `least` share both of their source's load and of their target."""
     shares = flows / np.bincount(heads, flows)[heads]
-    used = shares > 1e-30
+    used = (shares > 1e-30) & (np.maximum(shares, flows / np.bincount(tails, flows)[tails]) > least)
     return Plan(sources, targets, tails[used], heads[used], shares[used].astype(np.float32))
 
 
@@ -105,36 +126,41 @@ def _settled(setting: Setting, plan: Plan, enough: float) -> Iterator[Proof]:
 
 def _squared(setting: Setting, plan: Plan) -> Iterator[tuple[float, float, Evidence]]:
     """For z=2: first with no credit for the spare weight, and then with a floor on its cost."""
-    k, floor, deadline = setting.k, setting.floor, setting.deadline
-    _, drifts, squares = plan.moments
-    drifts = np.einsum("ij,ij->i", drifts, drifts)
-    fixed = squares.sum() + plan.least_t * plan.sources.spreads.sum()
-    t = _best_t(
-        plan, lambda t: (fixed + (drifts / plan.spare(t)).sum()) / floor, 1e-9 * plan.least_t, 1e6 * plan.least_t
-    )
+    k, floor, deadline, sources = setting.k, setting.floor, setting.deadline, plan.sources
+    loads, drifts, squares = plan.moments
+    lengths, fixed = squared_lengths(drifts), squares.sum() + plan.least_t * sources.spreads.sum()
+
+    def scatter(t: float) -> float:
+        return float((lengths / (t * sources.weights - loads)).sum())
+
+    t = _best_t(plan, lambda t: (fixed + scatter(t)) / floor, 1e-9 * plan.least_t, 1e6 * plan.least_t)
     debt = plan.squared(t)[3]
     yield t, debt, {}
 
-    def spare_cost(t: float) -> tuple[float, float]:
-        coords, weights, _, debt = plan.squared(t)
-        return rough_centres(Points(coords, weights), k, 2, deadline, setting.centres)[1], debt
+    # The credit is forecast from what the spare weight costs at good centres, and from the scatter that drifts add.
+    steps = sources.coords - setting.centres[assign(sources.coords, setting.centres, deadline)[0]]
+    costs, d = squared_lengths(steps) * floor / setting.cost, sources.coords.shape[1]
+    slope = float(sources.weights @ costs)
+    owed = fixed * (1.1 if d <= MOST_D else 1) + loads @ costs + 2 * np.vdot(drifts, steps) * floor / setting.cost
+    served = min(1 - _KEPT * floor / setting.cost, 1.5 * k / d)
 
-    def shortfall(t: float) -> float:
-        cost, debt = spare_cost(t)
-        return max(debt - share * cost, 0) / floor
+    def deficit(t: float) -> float:
+        return float(owed + served * scatter(t) - t * slope)
 
-    share, best = floor / setting.cost, t + debt / floor
+    best = t + debt / floor
     room = best - plan.least_t
-    for _ in range(1 if setting.work < 1 else 3 if setting.axes is None else 2):
-        t = _best_t(plan, shortfall, room / 100, room)
-        if t + shortfall(t) > best - _GAIN * min(plan.sources.coords.shape[1], MOST_D) * (best - plan.even):
+    for _ in range(1 if setting.work < 1 else 2 if d > MOST_D and len(loads) > 20_000 else 3):
+        t = _best_t(plan, lambda t: max(deficit(t), 0) / floor, room / 100, room)
+        if t + max(deficit(t), 0) / floor > best - _GAIN * min(d, MOST_D + 1) * (best - plan.even):
             return
         coords, weights, errors, debt = plan.squared(t)
         problem = Problem(Points(coords, weights), k, 2)
-        found = best_floor(problem, deadline, checkable=True)
+        found = best_floor(problem, deadline, effort_for(setting.work), checkable=True)
         credit = max(displaced(found.cost(problem), weights, errors, 2), 0)
         yield t, -below(credit - debt), named("floor", found.evidence)
-        share, best = credit / max(spare_cost(t)[0], 1e-300), min(best, t + max(debt - credit, 0) / floor)
+        best = min(best, t + max(debt - credit, 0) / floor)
+        served = min(max(served + (debt - credit - deficit(t)) / (scatter(t) + 1e-300), served / 3), 10)
+        owed += debt - credit - deficit(t)
 
 
 def _best_t(plan: Plan, penalty: Callable[[float], float], least: float, most: float) -> float:
@@ -191,6 +217,6 @@ def _bids(plan: Plan, terms: Terms, heavy: float, setting: Setting) -> Floats:
     places = terms.coords - drifts / (1.5 * spare[:, None])
     groups = Groups.of(places, spare, group_count(setting.k), 1, setting.deadline)
     held = np.bincount(groups.labels, loads)
-    costs = Costs(1, held / groups.masses, np.sqrt(np.bincount(groups.labels, across) / held))
+    costs = Tariff(1, held / groups.masses, np.sqrt(np.bincount(groups.labels, across) / held))
     radii = reaches(groups, setting.k, costs, setting.deadline)[0][groups.labels]
     return np.asarray(spare * radii - across / (np.sqrt(radii**2 + across / loads) + radii + 1e-100))

@@ -17,7 +17,8 @@ import numpy as np
 from corebound import checks
 from corebound.algorithms._cells import Partition
 from corebound.algorithms.auto import Auto
-from corebound.algorithms.balanced import Balanced, Forecast
+from corebound.algorithms.balanced import Balanced
+from corebound.algorithms.balanced.groups import Grouping
 from corebound.algorithms.buckets import Buckets
 from corebound.algorithms.lifted import LEAST_D, Lifted
 from corebound.algorithms.merge_reduce import cells, runs
@@ -193,28 +194,33 @@ class Tree:
     def _sized(self, job: Job, final: int) -> Working:
         """A working summary some times larger than the final one."""
         problem, points, maker = job.problem, job.problem.points, self._maker(job.problem)
-        quick = maker == Auto() and (problem.k, problem.z) != (1, 2)  # That case is exact, and as quick.
-        by_means, on_line = quick and cells.apply_to(problem), problem.k == problem.z == points.d == 1
-        growth = _GROWTH if on_line or not quick else _CELL_GROWTH if by_means else _PAIR_GROWTH
+        subset = maker == Auto(subset=True)
+        quick = (subset or maker == Auto()) and (problem.k, problem.z) != (1, 2)  # That case is exact, and as quick.
+        by_means = quick and not subset and cells.apply_to(problem)
+        on_line = not subset and problem.k == problem.z == points.d == 1
+        growth = _GROWTH if on_line or subset or not quick else _CELL_GROWTH if by_means else _PAIR_GROWTH
         size, enough = min(growth * final, self.plan.rows(points.d) // 4), None
         if quick and _by_plans(problem):  # A proof as good as half of the last one's will do.
             size = min(size, max(_PLANNED_GROWTH * final, _PLANNED_SIZE // (1 if points.d <= 3 else 2)))
-            enough = Forecast(problem).error(final) * _ENOUGH if self.plan.measured else None
+            enough = Grouping(problem).error(final) * _ENOUGH if self.plan.measured else None
         if by_means and on_line and (found := runs.within(points, (2 / size) ** 2)):  # Makes about `size` runs.
             return *found, "means"
-        if not (quick and size > 1 and points.exceeds(size)):
+        if not (quick and size > 1 and points.exceeds(size)) or (subset and points.d == 1):
             summary = maker.construct(job, size, None)
         elif on_line:
             summary = MinimumLink().within(job, size**-2.0)
         elif by_means:
             return *cells.sized(points, size), "means"
-        elif size < _PAIR_GROWTH // 2 * final:  # So few pairs would err as much as the final summary.
-            summary = Support(block=256).construct(job, size, None)
+        elif subset or size < _PAIR_GROWTH // 2 * final:  # So few pairs would err as much as the final summary.
+            summary = Support(subset, block=256).construct(job, size, None)
         else:  # The stand-in that `fitted` would train on.
             partition = Partition(points, problem.z)
             summary = partition.summary(*partition.stand_in(partition.grown(size // 2), job.rng()))
         budget = replace(self.plan.budget(0.5, job.seed).share(1 / 4 if enough else 1 / 12), eps=enough, witness=False)
-        return _working(summary, job.certify(summary, budget) if self.plan.measured else None)
+        if not self.plan.measured:
+            return _working(summary, None)
+        planned = job.certify(summary, budget, "barycentric") if _by_plans(problem) and points.d > 3 else None
+        return _working(summary, planned if planned and planned.upper < math.inf else job.certify(summary, budget))
 
 
 def _by_plans(problem: Problem) -> bool:

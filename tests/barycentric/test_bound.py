@@ -8,15 +8,17 @@ import pytest
 from awkward import awkward_input, awkward_summary, pairs, slanted, worst_found
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 
 import corebound as cb
 from corebound import checker
-from corebound.adversaries.barycentric import Barycentric, interior, sides
+from corebound.adversaries.barycentric import Barycentric, centred, interior, sides
 from corebound.certificate import Budget
 from corebound.checker import barycentric as part
 from corebound.checker.case import BadInput, Case, Set
 from corebound.numerics import clock
 from corebound.problem import Problem
+from corebound.solvers import nearby
 
 
 def prove(points, summary, k, z, **budget):
@@ -90,11 +92,37 @@ def test_centroids_are_proved_within_a_small_factor_and_the_file_is_confirmed(tm
     assert (verdict.status, verdict.by) == (0, "barycentric")
 
 
-def test_conjugate_gradients_prove_about_what_the_band_does(monkeypatch):
+def test_descent_proves_nearly_what_the_interior_method_does(monkeypatch):
     pair = gaussian(1500, 2, 30)
     banded = prove(*pair, 3, 2).upper
     monkeypatch.setattr(interior, "_BAND_WORK", 0)
-    assert prove(*pair, 3, 2).upper == pytest.approx(banded, rel=0.1)
+    assert 0.9 * banded < prove(*pair, 3, 2).upper < 1.5 * banded
+
+
+@pytest.mark.parametrize(("d", "z"), [(2, 1), (2, 2), (6, 2)])
+@pytest.mark.parametrize("factor", [0.6, 1.5])  # Each takes the greatest weight past a power of two.
+def test_a_centred_proof_holds_for_the_scaled_summary(d, z, factor):
+    points, summary = gaussian(300, d, 20)
+    summary = cb.Points(summary.coords, summary.weights * factor)
+    before = prove(points, summary, 2, z, work=60)
+    scaled, after = centred(points, summary, before.evidence)
+    found = worst_found(points, scaled, 2, z, np.random.default_rng(0), starts=30, steps=20)
+    assert found <= checked(points, scaled, 2, z, after.evidence) <= after.upper < before.upper
+
+
+def test_weight_that_must_travel_far_is_planned_for_in_high_dimension():
+    rng = np.random.default_rng(0)
+    coords = rng.standard_normal((400, 8)) + np.repeat([0, 3], 200)[:, None]
+    points, summary = cb.Points(coords), cb.Points(coords, np.repeat([1.05, 0.95], 200))
+    assert worst_found(points, summary, 2, 2, rng, steps=20) <= prove(points, summary, 2, 2, work=60).upper < 0.1
+
+
+def test_nearby_points_are_mostly_the_nearest_even_in_far_clusters(monkeypatch):
+    monkeypatch.setattr(nearby, "_CANDIDATES", 300)
+    rng = np.random.default_rng(0)
+    coords = rng.standard_normal((2000, 6)) * 1e-7 + rng.random((2, 6))[rng.integers(2, size=2000)]
+    found = nearby.nearby(coords[:500], coords[500:], 3, math.inf)
+    assert (found == cdist(coords[:500], coords[500:]).argsort(axis=1)[:, :3]).mean() > 0.95
 
 
 @pytest.mark.parametrize(("d", "z"), [(1, 1), (2, 2), (6, 2), (6, 1)])

@@ -7,6 +7,7 @@ import pytest
 from awkward import worst_found
 
 import corebound as cb
+from corebound.algorithms.balanced.groups import Grouping
 from corebound.api.certify import measure
 from corebound.certificate import Budget
 from corebound.harness.cli import main
@@ -77,3 +78,17 @@ def test_the_command_says_that_nothing_is_proved(tmp_path, capsys):
     assert cb.load(tmp_path / "s.csv").proof is None
     assert main(["build", str(tmp_path / "data.npy"), *arguments, "--size", "9"]) == 2
     assert main(["build", "-", *arguments, "--eps", "0.3"]) == 2
+
+
+def test_merged_groups_hold_less_variance_than_centroids_when_they_are_small():
+    points = cb.Points(np.random.default_rng(0).standard_normal((1000, 8)))
+    means = Grouping(Problem(points, 3, 2.0)).means(400)
+    assert means.n == 400 and means.total == pytest.approx(1000)
+    assert cb.cost(points, means.coords, 2) < 0.9 * cb.cost(points, cb.build(points, "centroids", size=400).coords, 2)
+
+
+def test_a_sized_stream_of_subsets_keeps_rows_of_the_input():
+    stream = cb.Stream(k=3, z=2, size=24, chunk=1500, subset=True)
+    stream.update(PLANE)
+    assert {*map(tuple, stream.summary().coords)} <= {*map(tuple, PLANE)}
+    assert found(stream.summary(), 3, 2) <= stream.upper < 1

@@ -126,7 +126,7 @@ def test_every_floor_is_under_the_exact_optimum(seed, shape, d, k, offset):
     problem, best = Problem(points, k, 2.0), optimum(points, k)
     assert best / 10 < best_floor(problem, checkable=True).cost(problem) <= best
     assert spectra.by_scatter(problem) <= best
-    assert spectra.by_relaxation(problem, 0, 100, math.inf)[0] <= best
+    assert spectra.by_relaxation(problem, points.coords[:1], 0, 100, math.inf)[0] <= best
 
 
 @pytest.mark.parametrize("z", [1, 2, 3])
@@ -136,7 +136,7 @@ def test_the_relaxation_holds_whatever_its_multipliers(monkeypatch, z):
     problem, cost = Problem(points, 3, z), cb.solve(points, 3, z).cost
     for size in (1e-4, 1e-2, 1):
         monkeypatch.setattr(spectra, "_multipliers", lambda costs, *_, size=size: size * rng.normal(size=costs.shape))
-        assert spectra.by_relaxation(problem, 0, 100, math.inf)[0] <= cost
+        assert spectra.by_relaxation(problem, points.coords[:1], 0, 100, math.inf)[0] <= cost
 
 
 @pytest.mark.parametrize(
@@ -175,3 +175,11 @@ def test_the_command_tells_the_floor_and_writes_labels(tmp_path, capsys):
     assert labels.read_text().split() in (["label", *"0101"], ["label", *"1010"])
     assert main([*arguments, str(data)]) == main([*arguments, str(labels), "-o", str(labels)]) == 2
     assert data.read_text().startswith("x,y") and labels.read_text().startswith("label")
+
+
+def test_far_outliers_do_not_spoil_the_relaxation():
+    points = cb.Points(np.random.default_rng(0).standard_t(1.5, (1200, 8)))
+    solution = cb.solve(points, 4, 2)
+    problem = Problem(cb.Points(points.coords / 2**20), 4, 2.0)
+    floor, evidence = spectra.by_relaxation(problem, solution.centres / 2**20, 0, 100, math.inf)
+    assert len(evidence["rows"]) > points.n and 0.6 * solution.cost < floor * 2**40 <= solution.cost

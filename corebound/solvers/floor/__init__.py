@@ -19,6 +19,7 @@ from corebound.points import Points
 from corebound.problem import Problem
 from corebound.solvers.floor import exact, located, pairs, spectra
 from corebound.solvers.floor.boxes import MOST_D
+from corebound.solvers.floor.located import QUICK, THOROUGH, Effort
 from corebound.solvers.local_search import rough_centres
 
 _GOOD, _TIGHT = 0.55, 0.85  # Shares of some centres' cost that the pairs, and that any floor, will seldom beat.
@@ -40,28 +41,28 @@ class Floor:
         return math.nextafter(math.exp(min(exponent - _SLACK - relative(2 * problem.points.n), 709)), 0)
 
 
-def best_floor(problem: Problem, deadline: float = math.inf, *, quick: bool = True, checkable: bool = False) -> Floor:
+def best_floor(problem: Problem, deadline: float = math.inf, effort: Effort = QUICK, checkable: bool = False) -> Floor:
     """The floor, kept with the points. One that a deadline cut short serves again only where there is no time left.
 
-    `quick` gives up a few percent, for a bound that only divides by it. With `checkable` it comes with evidence. It is
-    positive when there are more than k distinct points, short of underflow.
+    With `checkable` it comes with evidence. It is positive when there are more than k distinct points, short of
+    underflow.
     """
     known, by_formula = problem.points.derived(_known), exact.applies(problem) and not checkable
-    key = (problem.k, problem.z, by_formula, quick)
+    key = (problem.k, problem.z, by_formula, effort)
     if key in known and (known[key][1] or clock.now() > deadline):
         return known[key][0]
     floors = [Floor()]
     if problem.points.exceeds(problem.k):
         with serial_blas, suppress(TimeoutError):
-            floors += _floors(problem, by_formula, located.QUICK if quick else located.THOROUGH, deadline)
+            floors += _floors(problem, by_formula, effort, deadline)
     best = max(floors, key=lambda floor: floor.radius)
     known[key] = best, clock.now() <= deadline
     return best
 
 
 def optimum_floor(problem: Problem, *, quick: bool = True) -> float:
-    """At most the cost of any k centres."""
-    return best_floor(problem, quick=quick).cost(problem)
+    """At most the cost of any k centres. `quick` gives up a few percent, for a bound that only divides by it."""
+    return best_floor(problem, effort=QUICK if quick else THOROUGH).cost(problem)
 
 
 def radius_floor(problem: Problem, deadline: float = math.inf) -> float:
@@ -69,12 +70,12 @@ def radius_floor(problem: Problem, deadline: float = math.inf) -> float:
     return best_floor(problem, deadline).radius
 
 
-def _known(points: Points) -> dict[tuple[int, float, bool, bool], tuple[Floor, bool]]:
+def _known(points: Points) -> dict[tuple[int, float, bool, Effort], tuple[Floor, bool]]:
     """Each floor found, and whether it had all the time that it needed."""
     return {}
 
 
-def _floors(problem: Problem, by_formula: bool, effort: located.Effort, deadline: float) -> Iterator[Floor]:
+def _floors(problem: Problem, by_formula: bool, effort: Effort, deadline: float) -> Iterator[Floor]:
     """Each floor that is worth its time here."""
     given, z = problem.points, problem.z
     length, weight = scale_below(0, *given.box), scale_below(0, given.weight_range)
@@ -90,7 +91,7 @@ def _floors(problem: Problem, by_formula: bool, effort: located.Effort, deadline
         return Floor(radius, named(method, {**evidence, "scale": np.array(length)}))
 
     with suppress(TimeoutError):
-        value, cost = 0.0, rough_centres(points, problem.k, z, deadline)[1]
+        value, (centres, cost) = 0.0, rough_centres(points, problem.k, z, deadline)
         if by_formula:
             yield made("exact", value := exact.floor(scaled, deadline), {})
         elif points.d > MOST_D:
@@ -100,7 +101,7 @@ def _floors(problem: Problem, by_formula: bool, effort: located.Effort, deadline
             yield made("located", *found)
             value = max(value, found[0])
         if value < _TIGHT * cost and points.d > MOST_D:
-            found = spectra.by_relaxation(scaled, value, effort.parts, deadline)
+            found = spectra.by_relaxation(scaled, centres, value, effort.parts, deadline)
             yield made("relaxation", *found)
             value = max(value, found[0])
         if value > max(_GOOD * cost, 4 * UNDERFLOW):

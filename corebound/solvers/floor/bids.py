@@ -44,7 +44,7 @@ class Groups:
 
 
 @dataclass(frozen=True)
-class Costs:
+class Tariff:
     """What a unit of each group's mass pays at a distance D: D**z, and for z=1 `lifts` * (s + D - sqrt(D² + s²))."""
 
     z: float
@@ -70,7 +70,16 @@ def group_count(k: int) -> int:
     return min(max(768, 40 * k), 4000 + 4 * k)
 
 
-def reaches(groups: Groups, k: int, costs: Costs, deadline: float) -> tuple[Floats, float]:
+def even_bids(table: Floats, own: Floats, masses: Floats, price: float) -> Floats:
+    """For each row of costs, about the bid at which a centre there would collect this price if all bid the same."""
+    bids = price / own
+    for _ in range(6):  # Newton's method, from above.
+        reached = (table < bids[:, None]) * masses
+        bids = (price + np.einsum("ij,ij->i", reached, table)) / reached.sum(axis=1)
+    return bids
+
+
+def reaches(groups: Groups, k: int, costs: Tariff, deadline: float) -> tuple[Floats, float]:
     """Each group should bid what it pays at this distance. With them, the total that some k centres cost."""
     from scipy.spatial.distance import cdist
 
@@ -100,7 +109,7 @@ class _Market:
 
     places: Floats
     masses: Floats
-    costs: Costs
+    costs: Tariff
 
     def batches(self, rows: NDArray[Any]) -> list[NDArray[Any]]:
         return np.array_split(rows, 1 + len(rows) * len(self.places) // _TABLE)
@@ -111,16 +120,9 @@ class _Market:
         return np.asarray(cdist(centres, self.places))
 
     def even_bids(self, price: float) -> Floats:
-        """For each group, about the bid at which a centre on it would collect this price if all bid the same."""
-        parts = []
-        for rows in self.batches(np.arange(len(self.places))):
-            table = self.costs.at(self.distances(self.places[rows]))
-            bids = price / self.masses[rows]
-            for _ in range(6):  # Newton's method, from above.
-                reached = (table < bids[:, None]) * self.masses
-                bids = (price + np.einsum("ij,ij->i", reached, table)) / reached.sum(axis=1)
-            parts.append(bids)
-        return np.concatenate(parts)
+        batches = self.batches(np.arange(len(self.places)))
+        tables = ((self.costs.at(self.distances(self.places[rows])), self.masses[rows]) for rows in batches)
+        return np.concatenate([even_bids(table, own, self.masses, price) for table, own in tables])
 
     def improved(self, bids: Floats, usual: Floats, candidates: Floats, k: int, softness: float) -> tuple[Floats, ...]:
         """Better bids against these candidates, and what each candidate collects."""

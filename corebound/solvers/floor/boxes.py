@@ -90,7 +90,7 @@ def least_sum(terms: Terms, bids: Floats, k: int, box: tuple[Floats, Floats], li
             active = heapq.heappop(pending)[3]
     price = max(settled, -pending[0][0] if pending else 0.0) + gap / k / 50  # Leaves a checker some room.
     least = below(float(bids.sum()) - slack * total - above(k * price, n + 8) - UNDERFLOW, 3)
-    return least, {"price": np.array(price / total), "tolerance": settings[2]}
+    return least, {"price": np.array(price / total)}
 
 
 def _halves(ends: Floats) -> list[Floats]:

@@ -10,7 +10,7 @@ from corebound.numerics.rounding import UNDERFLOW, above, below, relative, term_
 from corebound.numerics.scaling import scale_below
 from corebound.points import Points
 from corebound.problem import Problem
-from corebound.solvers.floor.bids import MOST_K, Costs, Groups, group_count, reaches
+from corebound.solvers.floor.bids import MOST_K, Groups, Tariff, group_count, reaches
 from corebound.solvers.floor.boxes import MOST_D, Limits, Terms, least_sum
 from corebound.solvers.floor.corners import KEPT, corners_of, levels_for
 from corebound.solvers.local_search import assign, rough_centres
@@ -26,7 +26,8 @@ class Effort(NamedTuple):
     parts: int  # The most that the relaxation may solve.
 
 
-QUICK, THOROUGH = Effort(1, 0.01, 0.01, 5e7, 160), Effort(2, 0.003, 0.0015, 4e8, 500)
+QUICK, THOROUGH = Effort(1, 0.01, 0.01, 5e7, 160), Effort(2, 0.003, 0.0015, 4e8, 700)
+HASTY = QUICK._replace(parts=15)
 
 
 def floor(problem: Problem, effort: Effort, least: float, deadline: float) -> tuple[float, Evidence]:
@@ -73,7 +74,7 @@ def _by_boxes(
     coords: Floats, weights: Floats, k: int, z: float, effort: Effort, deadline: float
 ) -> tuple[float, Evidence]:
     groups = Groups.of(coords, weights, effort.groups * group_count(k), z, deadline)
-    radii, cost = reaches(groups, k, Costs(z), deadline)
+    radii, cost = reaches(groups, k, Tariff(z), deadline)
     if cost == 0:
         return 0.0, {}
     levels = np.full(len(weights), KEPT, np.int16)
