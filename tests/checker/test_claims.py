@@ -202,7 +202,7 @@ def _forgiven_debt(monkeypatch):
 def _high_floor(monkeypatch):
     def raised(*given, honest=located.least_sum):
         least, evidence = honest(*given)
-        return 1.2 * least, evidence
+        return 1.03 * least, evidence
 
     monkeypatch.setattr(located, "least_sum", raised)
 
