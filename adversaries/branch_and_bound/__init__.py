@@ -44,7 +44,8 @@ class BranchAndBound(Adversary):
 
     def turn(self, problem: Problem) -> Turn | None:
         if problem.k * problem.d <= _CLOSING:
-            return Turn(3, 0.9)  # Cut short, it may be looser than the closed forms.
+            # Cut short, it may be looser than the closed forms. Those for several centres take some seconds.
+            return Turn(3, 0.9 if problem.k == 1 else 0.75)
         # Boxes still close here, slowly. With more coordinates, minutes of them rarely match the closed forms.
         return Turn(40) if (problem.k, problem.d) == ((2, 3) if problem.z == 2 else (1, 5)) else None
 
