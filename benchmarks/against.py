@@ -30,11 +30,14 @@ CASES = [  # The adversary, n, d, k, z, the construction, its size, and the gap.
     ("grid", 65_536, 2, 1, 1, "centroids", 256, 0.01),
     ("energy", 4096, 32, 1, 1, "uniform", 256, 0.01),
     ("transport", 16_384, 3, 5, 2, "centroids", 256, 0.01),
+    *(("auto", 300, d, k, z, "uniform", 16, 0.01) for d, k, z in ((1, 1, 1), (1, 3, 1), (4, 1, 2), (2, 1, 1))),
 ]
 TIMER = """
 import json, pathlib, pickle, sys, timeit, corebound as cb
 def least(coords, summary, settings):
-    return min(timeit.repeat(lambda: cb.certify(coords, cb.Points(*summary), *settings), number=1, repeat=3))
+    timer = timeit.Timer(lambda: cb.certify(coords, cb.Points(*summary), *settings))
+    first = timer.timeit(1)
+    return min(first, second := timer.timeit(1), *timer.repeat(int(0.3 / second), 1))
 print(json.dumps([least(*case) for case in pickle.loads(pathlib.Path(sys.argv[1]).read_bytes())]))
 """
 
@@ -57,4 +60,4 @@ if __name__ == "__main__":
         cases.write_bytes(pickle.dumps(given))
         then, now = np.min([[times(tree, cases) for tree in (earlier, ROOT)] for _ in range(2)], axis=0)
     for (name, n, d, k, z, method, *_), before, after in zip(chosen, then, now, strict=True):
-        print(Figure(f"{name}, n={n:,}, d={d}, k={k}, z={z}, {method}: {after:.3f} s", after / before, 1.1))
+        print(Figure(f"{name}, n={n:,}, d={d}, k={k}, z={z}, {method}: {after:.3g} s", after / before, 1.1))

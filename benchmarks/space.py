@@ -1,72 +1,115 @@
-"""Proofs by `branch_and_bound` in two and three dimensions.
+"""Proofs by `branch_and_bound` in two to five dimensions.
 
-The sets have 65,536 points unless stated. A unit is the time that scipy's `cdist` takes to price one centre on the
-input. A proof starts from the bare array, so it includes building the tree, and it uses every core.
+Each row is one call of `certify` from the bare array, on every core, with `gap=0.05` and a limit of 6 s. Summaries have
+256 points. A ratio above 1.05 means that the limit came first. `sampled` is the usual evaluation, by 1,000 random
+queries and some solutions: the last two columns give its time, and the share of `lower` that it finds.
 """
 
 import tracemalloc
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 import corebound as cb
-from benchmarks.common import Figure, publish, reference_sets, seconds
+from benchmarks.common import Figure, markdown, publish, reference_sets, seconds
 from corebound.checks import Floats
 
+GAP, LIMIT, N = 0.05, 6, 65_536
+REFERENCE = ("gauss2", "cities-lonlat", "gauss3", "china-rgb")
 
-def unit(coords: Floats) -> float:
-    return seconds(lambda: cdist(coords[:1], coords).sum(), 50)  # Several times faster than the other way round.
+
+class Case(NamedTuple):
+    data: str
+    n: int
+    k: int
+    z: int
+    method: str
 
 
-def closing_time(coords: Floats, summary: cb.Points, k: int, gap: float, repeats: int = 3) -> float:
-    """Seconds from the bare array to the gap, the tree included. Infinite if the default time limit passes first."""
+CASES = [
+    *(Case(data, N, 1, 1, method) for data in REFERENCE for method in ("centroids", "fitted")),
+    *(Case(data, n, 1, 1, "centroids") for data in ("gauss2", "gauss3") for n in (2048, 10 * N)),
+    *(Case(data, N, 1, 1, "uniform") for data in ("gauss4", "gauss5")),
+    *(Case(data, N // 8, 2, 1, method) for data in REFERENCE[:2] for method in ("uniform", "centroids")),
+    *(Case(data, N, 2, 2, method) for data in (*REFERENCE[:2], "heavy2") for method in ("uniform", "centroids")),
+    *(Case(data, N // 8, 2, 2, "centroids") for data in REFERENCE[2:]),
+]
+
+
+@cache
+def coords_of(data: str, n: int) -> Floats:
+    """A Gaussian, Student's t with 1.5 degrees of freedom, or a reference set. A digit is the dimension."""
+    rng = np.random.default_rng(0)
+    if data.startswith(("gauss", "heavy")):
+        shape = n, int(data[-1])
+        return rng.standard_normal(shape) if data.startswith("gauss") else rng.standard_t(1.5, shape)
+    return reference_sets()[data][:: N // n].copy()
+
+
+@cache
+def summary_of(case: Case) -> cb.Points:
+    return cb.build(coords_of(case.data, case.n), case.method, case.k, case.z, size=256)
+
+
+def certified(case: Case, adversary: str) -> cb.Certificate:
+    return cb.certify(coords_of(case.data, case.n), summary_of(case), case.k, case.z, adversary, GAP, LIMIT)
+
+
+@cache
+def timed(case: Case, adversary: str = "branch_and_bound") -> tuple[float, cb.Certificate]:
+    """The least time of three calls if they are short, and else that of one."""
+    summary_of(case)
     proofs = []
-    taken = seconds(lambda: proofs.append(cb.certify(coords, summary, k, 1, "branch_and_bound", gap)), repeats)
-    return taken if proofs[-1].stopped == "gap" else np.inf
+    taken = seconds(lambda: proofs.append(certified(case, adversary)), 1)
+    return min(taken, seconds(partial(certified, case, adversary), 2)) if taken < 0.2 else taken, proofs[0]
 
 
-def peak_bytes(coords: Floats, summary: cb.Points) -> int:
+def peak_bytes(case: Case) -> int:
     tracemalloc.start()
-    cb.certify(coords, summary, adversary="branch_and_bound", gap=0.05)
+    certified(case, "branch_and_bound")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
 
 
-def tenfold(coords: Floats) -> Floats:
-    """Ten copies of each point, moved apart by a hundredth of the spread."""
-    copies = np.tile(coords, (10, 1))
-    return copies + np.random.default_rng(0).standard_normal(copies.shape) * coords.std(axis=0) / 100
+def figures() -> Iterator[Figure]:
+    """A unit is the time that scipy's `cdist` takes to price one centre on the input."""
+    for k, z in ((1, 1), (2, 1), (2, 2)):  # Compiles.
+        for adversary in ("branch_and_bound", "sampled"):
+            cb.certify(coords_of("gauss2", 2048), coords_of("gauss2", 2048)[:9], k, z, adversary, gap=1)
+    for case in CASES:
+        coords, (taken, proof) = coords_of(case.data, case.n), timed(case)
+        what = "{}, n={:,}, k={}, z={}, {}".format(*case)
+        units = taken / seconds(lambda: cdist(coords[:1], coords).sum(), 50) if proof.stopped == "gap" else np.inf  # noqa: B023
+        if case.k == 1 and case.n == N and case.data in REFERENCE:
+            yield Figure(f"{what}: units", units, at_most=2000 if coords.shape[1] == 2 else 20_000)
+        elif case.n == 10 * N:
+            smaller = case._replace(n=N)
+            yield Figure(f"{what}: time / that on a tenth", taken / timed(smaller)[0], at_most=3)
+            yield Figure(f"{what}: memory / that on a tenth", peak_bytes(case) / peak_bytes(smaller), at_most=10)
+        elif (case.k, case.z, case.method) == (2, 1, "uniform"):
+            yield Figure(f"{what}: units", units, at_most=200_000)
+        elif case.k == 2:
+            yield Figure(f"{what}: upper / lower", proof.upper / proof.lower, at_most=2)
 
 
-def one_centre() -> Iterator[Figure]:
-    refitted = partial(cb.build, method="centroids", size=256, refit=True)
-    for name, coords in reference_sets().items():
-        summary, larger = refitted(coords), tenfold(coords)
-        taken, most = closing_time(coords, summary, 1, 0.05), 2000 if coords.shape[1] == 2 else 20_000
-        yield Figure(f"{name}, 256 refitted centroids: proved error", cb.certify(coords, summary).upper)
-        yield Figure(f"{name}: units to a 5% gap", taken / unit(coords), at_most=most)
-        tighter = closing_time(coords, cb.build(coords, "fitted", size=256), 1, 0.05)
-        yield Figure(f"{name}: the same for 256 fitted points, whose error is less", tighter / unit(coords), most)
-        other = refitted(larger)
-        yield Figure(f"{name}: time at ten times the points / time", closing_time(larger, other, 1, 0.05) / taken, 3)
-        growth = peak_bytes(larger, other) / peak_bytes(coords, summary)
-        yield Figure(f"{name}: memory at ten times the points / memory", growth, at_most=10)
-
-
-def two_centres() -> Iterator[Figure]:
-    for name in ("gauss2", "cities-lonlat"):
-        coords = reference_sets()[name][::8].copy()
-        sample, means = (cb.build(coords, method, k=2, size=256) for method in ("uniform", "centroids"))
-        units = closing_time(coords, sample, 2, 0.1, 2) / unit(coords)
-        yield Figure(f"{name}, n=8,192, k=2, a uniform sample of 256: units to a 10% gap", units, at_most=200_000)
-        what = f"{name}, n=8,192, k=2, 256 centroids"
-        yield Figure(f"{what}: time to a factor of 2 / the limit of 60 s", closing_time(coords, means, 2, 1, 1) / 60, 1)
-        proof = cb.certify(coords, means, 2, 1, "branch_and_bound")
-        yield Figure(f"{what}: upper / lower at the default settings", proof.upper / proof.lower, at_most=2)
+def table(page: Path) -> str:
+    rows = [
+        ["Input", "n", "d", "k", "z", "Summary", "Seconds", "lower", "upper / lower", "`sampled`, seconds", "Found"]
+    ]
+    for case in sorted(CASES, key=lambda case: (case.k, case.z, summary_of(case).d, case.data, case.n)):
+        (taken, proof), (guessing, guess) = timed(case), timed(case, "sampled")
+        setting = [case.data, f"{case.n:,}", str(summary_of(case).d), str(case.k), str(case.z), f"`{case.method}`"]
+        proved = [f"{taken:.2g}", f"{proof.lower:.2g}", f"{proof.upper / proof.lower:.2f}"]
+        rows.append([*setting, *proved, f"{guessing:.2g}", f"{guess.lower / proof.lower:.0%}"])
+    return markdown(rows)
 
 
 if __name__ == "__main__":
-    publish((figure for part in (one_centre, two_centres) for figure in part()), __doc__)
+    for figure in figures():
+        print(figure, flush=True)
+    publish([], __doc__, table)
