@@ -111,4 +111,6 @@ class Budget:
 
     def share(self, fraction: float) -> "Budget":
         """The same budget with that fraction of the work, and of the time left."""
+        if fraction == 1:
+            return self
         return replace(self, deadline=clock.now() + fraction * self.remaining, work=fraction * self.work)

@@ -9,7 +9,7 @@ from corebound.api.lookup import choose_adversary
 from corebound.api.progress import proof_progress
 from corebound.certificate import Budget, Certificate
 from corebound.errors import InputError
-from corebound.fingerprints import fingerprint
+from corebound.fingerprints import Fingerprint, fingerprint
 from corebound.methods import Adversary
 from corebound.numerics import clock
 from corebound.numerics.environment import require_ieee
@@ -44,12 +44,18 @@ def certify(
     points, summary = as_points(points), as_points(summary)
     problem, method = Problem.checked(points, *summary.question(k, z)), choose_adversary(adversary, options)
     summary = summary.in_order(points.columns)
-    fingerprint(problem.points)  # Starts the hash, which runs beside the proof.
+    hashes = fingerprint(points), fingerprint(summary)  # Those of large sets run beside the proof.
     with proof_progress() as report:
-        return measure(problem, summary, Budget(gap, deadline, seed, eps, report), method).about(points, summary)
+        return measure(problem, summary, Budget(gap, deadline, seed, eps, report), method, hashes)
 
 
-def measure(problem: Problem, summary: Points, budget: Budget, adversary: Adversary | str) -> Certificate:
+def measure(
+    problem: Problem,
+    summary: Points,
+    budget: Budget,
+    adversary: Adversary | str,
+    hashes: tuple[Fingerprint, Fingerprint] | tuple[None, None] = (None, None),
+) -> Certificate:
     """`certify`, for settings that are already checked."""
     if summary.d != problem.d:
         raise InputError(f"the summary has dimension {summary.d} but the input has dimension {problem.d}")
@@ -70,4 +76,4 @@ def measure(problem: Problem, summary: Points, budget: Budget, adversary: Advers
     # An adversary that reached the gap in its own arithmetic, but not after the replay, is at rounding level.
     unsettled = "rounding" if finding.stopped in ("gap", "decided") else finding.stopped
     stopped = budget.settled(lower, upper) or unsettled
-    return Certificate(lower, upper, witness, proved_by, stopped, problem.k, problem.z, finding.evidence)
+    return Certificate(lower, upper, witness, proved_by, stopped, problem.k, problem.z, finding.evidence, *hashes)
