@@ -41,6 +41,9 @@ class Transport(ClosedForm):
     def turn(self, problem: Problem) -> Turn | None:
         return Turn(30)
 
+    def prepare(self, problem: Problem, budget: Budget) -> None:
+        radius_floor(problem, budget.share(1 / 3).deadline)
+
     def prove(self, problem: Problem, summary: Points, budget: Budget) -> Bound:
         if budget.known[1] < math.inf:  # No plan is cheaper than moving each point to its nearest.
             some = problem.points.take(np.arange(0, problem.points.n, 1 + problem.points.n // 1000))
