@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from corebound import size_search
 from corebound.algorithms._cells import Partition
+from corebound.algorithms.balanced import Balanced
 from corebound.algorithms.fitted.moments import exact_subset, two_points
 from corebound.algorithms.fitted.schedule import schedule
 from corebound.algorithms.fitted.training import Trainer
@@ -17,6 +18,7 @@ from corebound.points import Points
 from corebound.problem import Problem
 from corebound.size_search import Job
 
+_BOXES_REACH = 1e-2  # For two medians in the plane, a proof of less takes too many boxes.
 _SLACK = 0.15  # Each size tried costs a fit and a proof, so sizes this close are not told apart.
 
 
@@ -65,6 +67,9 @@ class Fitted(Construction):
         if problem.d == problem.z == 1:
             tube = Tube(job, self.subset)
             return size_search.smallest_proved(job, eps, lambda fineness: tube.within(1 / fineness), 1 / eps, 1.0)
+
+        if (problem.k, problem.d, problem.z) == (2, 2, 1) and eps < _BOXES_REACH and not self.subset:
+            return Balanced().proved(job, eps)
 
         def trained(fineness: float) -> Points:
             size = max(1, round(fineness))

@@ -4,54 +4,55 @@ import numpy as np
 
 from corebound.algorithms._energy import Cloud, best_places
 from corebound.algorithms._lloyd import averaged, lloyd, totals
+from corebound.algorithms.support.axes import Axes
 from corebound.checks import Floats, Ints
 from corebound.numerics.products import Singles, dual, lifted, squared_lengths, tiles
 from corebound.solvers.ascent import unit_vectors
 
 _STEPS = 8
-# An axis is stretched by this power of its share of the variance, where that lies between these two.
-_STRETCH, _FLAT, _TOP = 0.2, 3e-3, 0.1
+_STRETCH = 0.2  # The power by which the principal axes are stretched.
 _DIFFUSE = 0.08  # Groups that hold less of the variance than this resolve the data: they get less stretch, more blur.
+_SLIGHT = 0.015  # The loss of variance that is made good in full at z=2. Any is at z=1.
 # Points start at members if groups hold this share of the variance, and have twice this skew. Past this size they
 # stay nearer to them.
 _WIDE, _SKEWED, _SKEWED_SIZE = 0.35, 0.3, 200
-_LOSS = 0.015  # At z=2, a smaller loss of variance is made good only in part: stretching would do more harm.
-_FOCUS = 1.7  # An axis regains variance by this power of the share that it lost.
+# Groups along a curve have few neighbours to make up for a move. Below this range of dimensions they get so much
+# more blur, and leave out this share of each move.
+_THIN, _THIN_BLUR, _CAUTION = (1.2, 1.6), 8, 0.4
 
 
 class Block:
     """Points of positive variance, grouped by Lloyd's method from these centres.
 
     `start` and `target` are a place in each group and the points: centred, of unit variance, and then stretched along
-    their principal axes, since cheap queries differ mostly along those. A z under 2 gets less stretch
-    and more blur.
+    their principal `axes`. A z under 2 gets less stretch and more blur.
     """
 
     def __init__(
         self, coords: Floats, weights: Floats, centres: Floats, z: float, rng: np.random.Generator, deadline: float
     ) -> None:
-        self.z, self.deadline, shares, softness = z, deadline, weights / weights.sum(), 2 / min(z, 2)
+        self.z, self.deadline, shares = z, deadline, weights / weights.sum()
         self.mean = shares @ coords
         self.unit = np.sqrt(shares @ squared_lengths(coords - self.mean)) + 1e-150
         self.basis = np.linalg.qr((coords - self.mean).T)[0] if len(coords) < coords.shape[1] else None
         coords = self.inward(coords)
-        rows = lifted(coords)
-        centres = self.inward(centres)
-        labels = nearest(rows, centres)
-        if (within := float(shares @ squared_lengths(coords - centres[labels]))) > _DIFFUSE:
-            # Cuts along axes never met most of them. Members are drawn in, or the shortest would gather huge groups.
-            centres = coords[_members(labels, rng)] * max(1 - within, 0.1)
-        means, labels = lloyd(coords, shares, centres, lambda at: nearest(rows, at), _STEPS, deadline)
+        means, labels = _grouped(coords, shares, self.inward(centres), rng, deadline)
         self.masses, masses = totals(weights, labels), totals(shares, labels)
-        within = max(1 - float(masses @ squared_lengths(means)), 0)
-        self.diffuse = min(within / _DIFFUSE, 1)
-        self.axes = np.linalg.svd(np.sqrt(masses)[:, None] * means, full_matrices=False)[2]
-        self.axes = self.axes[self._spectrum(coords, shares)[:-1] > _FLAT]
-        self.spectrum = self._spectrum(coords, shares)
-        self.factors = (np.minimum(self.spectrum[:-1], _TOP) / _FLAT) ** (_STRETCH * self.diffuse / softness)
-        coords, means = self.stretched(coords), self.stretched(means)
+
+        within = max(1 - float(masses @ squared_lengths(means)), 1e-12)
+        dimension = 2 * np.log(len(means)) / -np.log(min(within, 0.5))
+        self.diffuse, self.thin, softness = (
+            min(within / _DIFFUSE, 1),
+            np.interp(dimension, _THIN, (1, 0)),
+            2 / min(z, 2),
+        )
+        principal = np.linalg.svd(np.sqrt(masses)[:, None] * means, full_matrices=False)[2]
+        self.axes = Axes(coords, shares, principal, _STRETCH * self.diffuse / softness)
+        coords, means = self.axes.stretched(coords), self.axes.stretched(means)
         variances = averaged(squared_lengths(coords - means[labels]), shares, labels)
-        blurs = softness * (0.8 * variances + (1.2 - 0.8 * self.diffuse) * (masses @ variances)) + 1e-6
+        blurs = 0.8 * variances + (1.2 - 0.8 * self.diffuse) * (masses @ variances)
+        blurs = softness * (1 + _THIN_BLUR * self.thin) * blurs + 1e-6
+
         # Means have lost the skew within groups, and the fit does not restore it. Members have it, but also noise.
         headings = unit_vectors(coords[_members(labels, rng)] - means)
         self.skewed = min(within / _WIDE, 1) * np.clip(_skew(headings) / _SKEWED - 1, 0, 1)
@@ -63,36 +64,30 @@ class Block:
         coords = np.clip((coords - self.mean) / self.unit, -1e8, 1e8)
         return coords if self.basis is None else np.asarray(coords @ self.basis)
 
-    def stretched(self, coords: Floats, power: int = 1) -> Floats:
-        moved: Floats = coords + (coords @ self.axes.T * (self.factors**power - 1)) @ self.axes
-        return moved
-
     def places(self, size: int) -> Floats:
         """A place for each group, in a summary of that size. Together they have the block's mean.
 
-        The fit trades skew for a lower variance. Only the variance falls with the size, so a large summary of skewed
-        groups makes a part of each move. Variance that is lost goes back to the axes that lost most of theirs.
+        The fit gives up skew to lower the noise. Only the noise falls with the size, so a large summary of skewed
+        groups makes a part of each move.
         """
         moves = best_places(self.start, self.target, self.deadline) - self.start.coords
-        moves *= min(_SKEWED_SIZE / size, 1) ** (self.skewed / 4)
-        shares, places = self.start.weights, self.stretched(self.start.coords + moves, -1)
-        places -= shares @ places
-        kept = self._spectrum(places, shares)
-        if (loss := 1 - kept.sum()) <= 0:
-            places /= np.sqrt(kept.sum())
-        elif loss < 0.75:  # Too few places cannot stand for the variance.
-            needs = np.maximum(1 - kept / self.spectrum, 0) ** _FOCUS + 1e-30
-            regained = loss * loss / max(_LOSS * (self.z - 1), loss)
-            factors = np.minimum(np.sqrt(1 + regained * needs / (kept @ needs)), 2)
-            places = factors[-1] * places + places @ self.axes.T * (factors[:-1] - factors[-1]) @ self.axes
+        moves *= min(_SKEWED_SIZE / size, 1) ** (self.skewed / 4) * (1 - _CAUTION * self.thin)
+        shares, places = self.start.weights, self.axes.stretched(self.start.coords + moves, -1)
+        places = self.axes.restored(places - shares @ places, shares, _SLIGHT * (self.z - 1))
         coords: Floats = self.mean + self.unit * (places if self.basis is None else places @ self.basis.T)
         return coords
 
-    def _spectrum(self, coords: Floats, shares: Floats) -> Floats:
-        """The variance along each of the axes, and then that which is left."""
-        along = shares @ np.square(coords @ self.axes.T)
-        spectrum: Floats = np.append(along, shares @ squared_lengths(coords) - along.sum())
-        return spectrum.clip(min=1e-12)
+
+def _grouped(
+    coords: Floats, shares: Floats, centres: Floats, rng: np.random.Generator, deadline: float
+) -> tuple[Floats, Ints]:
+    """The groups' means, and each point's group."""
+    rows = lifted(coords)
+    labels = nearest(rows, centres)
+    if (within := float(shares @ squared_lengths(coords - centres[labels]))) > _DIFFUSE:
+        # Cuts along axes never met most of them. Members are drawn in, or the shortest would gather huge groups.
+        centres = coords[_members(labels, rng)] * max(1 - within, 0.1)
+    return lloyd(coords, shares, centres, lambda at: nearest(rows, at), _STEPS, deadline)
 
 
 def _skew(vectors: Floats) -> float:

@@ -14,7 +14,7 @@ _RIDGE = 0.05  # Keeps weights near their groups' masses: a heavy point is a che
 
 def best_rows(block: Block, candidates: Floats) -> tuple[Ints, Floats]:
     """Distinct indices into the candidates, at most one for each of the block's groups, and weights of total 1."""
-    start, coords = block.start, block.stretched(block.inward(candidates))
+    start, coords = block.start, block.axes.stretched(block.inward(candidates))
     groups = nearest(lifted(coords), start.coords)
     order = np.lexsort((squared_lengths(coords - start.coords[groups]), groups))
     present, firsts = np.unique(groups[order], return_index=True)

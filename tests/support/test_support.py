@@ -167,11 +167,11 @@ def test_a_flat_spectrum_is_served_better_than_by_a_sample(d, size):
     assert 1.2 * ours < sample
 
 
-def test_a_curve_is_served_about_as_well_as_by_centroids():
+def test_a_curve_is_served_as_well_as_by_centroids():
     rng = np.random.default_rng(0)
     points = cb.Points(np.sin(6 * rng.random((4000, 1)) * np.arange(1, 6) / 2) + rng.normal(0, 0.01, (4000, 5)))
     ours, means = (
-        cb.certify(points, cb.build(points, name, 3, 2, 150), adversary="gradient", effort=0.3).lower
+        cb.certify(points, cb.build(points, name, 3, 2, 150), adversary="gradient").lower
         for name in ("support", "centroids")
     )
-    assert ours < 1.25 * means
+    assert ours < 1.1 * means
