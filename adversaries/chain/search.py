@@ -20,7 +20,6 @@ from corebound.problem import Problem
 
 _LEAST_GAP, _LEAST_LEVEL, _MOST_LEVEL = 1e-11, 2.0**-56, 2.0**100
 _CROWD, _EFFORT = 2000, 16_000  # Pairs.
-_PAIR_WORK = 10_000
 _GRACE = 0.5  # Seconds past the deadline, for proving a wider bound.
 
 
@@ -42,17 +41,12 @@ class ChainSearch(WorstQuery):
         False if rounding or overflow leaves no hope of a proof.
         """
         self.proved = max(self.proved, level)
-        claims, threads = [Claim(self.duel, sign, level) for sign in self.fronts], thread_count()
+        claims = [Claim(self.duel, sign, level) for sign in self.fronts]
         sizes = [(len(front.cover.pairs), len(front) * self.k + len(self.coarse)) for front in self.fronts.values()]
         self.work += sum(5e-4 + 2e-7 * pairs + 5e-8 * states for pairs, states in sizes)
-
-        def job(some: slice) -> list[Floats | None]:
-            with at_most_threads(threads):
-                return [self._prune(claim) for claim in claims[some]]
-
-        # Much of a sign's round is serial, so large ones run side by side.
-        found = [path for paths in in_chunks(job, len(claims), _PAIR_WORK * (1 + min(sizes)[0])) for path in paths]
-        for claim, path in zip(claims, found, strict=True):
+        # In a small round the second sign starts from the first's query. A large one would leave cores idle.
+        paths = self._side_by_side(claims) if min(sizes)[0] > _CROWD else map(self._prune, claims)
+        for claim, path in zip(claims, paths, strict=True):
             front = self.fronts[claim.sign]
             if path is None or (len(front) and not self.offer(path)):
                 return False
@@ -61,6 +55,15 @@ class ChainSearch(WorstQuery):
             elif len(front.cover.pairs) > max(_CROWD, len(front) ** 2 / 8):
                 self._survey(claim, front)
         return True
+
+    def _side_by_side(self, claims: list[Claim]) -> list[Floats | None]:
+        threads = thread_count()
+
+        def job(one: slice) -> Floats | None:
+            with at_most_threads(threads):
+                return self._prune(claims[one.start])
+
+        return list(in_chunks(job, len(claims), math.inf))
 
     def _prune(self, claim: Claim) -> Floats | None:
         """Prune one sign, and return a query near its highest bound. None on overflow."""
