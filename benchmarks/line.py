@@ -1,7 +1,7 @@
 """Building and proving on the line.
 
-Times start from the bare, unsorted array, so they include the sort, and each is the least of several runs. An interval
-is the proved `[lower, upper]` of the summary's error.
+Times start from the bare, unsorted array, so they include the sort. Those of `np.sort`, of one median and of `chain` at
+k ≥ 10 with z=1 are the least of several runs. An interval is the proved `[lower, upper]` of the summary's error.
 """
 
 import time

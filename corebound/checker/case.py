@@ -105,8 +105,8 @@ def read(path: str | Path) -> tuple[dict[str, Any], dict[str, Array]]:
 
 
 def grain(*arrays: Array) -> int:
-    """An exponent e such that all these floats are whole multiples of 2**e, with 16 bits to spare."""
-    return min(int(np.frexp(array)[1].min(initial=1024)) for array in arrays) - 53 - 16
+    """An exponent e such that all these floats are whole multiples of 2**e, with 24 bits to spare."""
+    return min(int(np.frexp(array)[1].min(initial=1024)) for array in arrays) - 53 - 24
 
 
 def integers(array: Array, exponent: int) -> Array:
