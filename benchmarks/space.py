@@ -1,8 +1,9 @@
 """Proofs by `branch_and_bound` in two to five dimensions.
 
 Each row is one call of `certify` from the bare array, on every core, with `gap=0.05` and a limit of 6 s. Summaries have
-256 points. A ratio above 1.05 means that the limit came first. `sampled` is the usual evaluation, by 1,000 random
-queries and some solutions: the last two columns give its time, and the share of `lower` that it finds.
+256 points. `gauss` is a standard Gaussian, and `heavy` Student's t with 1.5 degrees of freedom. A ratio above 1.05
+means that the limit came first. `sampled` is the usual evaluation, by 1,000 random queries and some solutions. The last
+two columns give its time, and the error that it finds as a share of `lower`, which may itself be 5% short.
 """
 
 import tracemalloc
@@ -42,7 +43,6 @@ CASES = [
 
 @cache
 def coords_of(data: str, n: int) -> Floats:
-    """A Gaussian, Student's t with 1.5 degrees of freedom, or a reference set. A digit is the dimension."""
     rng = np.random.default_rng(0)
     if data.startswith(("gauss", "heavy")):
         shape = n, int(data[-1])

@@ -16,6 +16,7 @@ from corebound.adversaries.branch_and_bound.taylor.search import HalvingSearch
 from corebound.adversaries.branch_and_bound.two_centres.steering import PLAN
 from corebound.certificate import Budget
 from corebound.harness.cli import main
+from corebound.numerics import threads
 from corebound.problem import Problem
 
 both = pytest.mark.parametrize("name", ["branch_and_bound", "grid"])
@@ -59,6 +60,17 @@ def test_a_tiny_error_closes_though_the_first_box_is_vast():
 def test_no_search_beats_an_unfinished_proof(name, pair, k, z, seconds):
     proof = cb.certify(*pair, k, z, name, time_limit=seconds, **{"cells": 2000} if name == "grid" else {})
     assert worst_found(*pair, k, z, np.random.default_rng(0), steps=30) <= proof.upper < math.inf
+
+
+@both
+def test_a_tree_that_the_time_limit_cuts_off_leaves_a_finite_bound(name, monkeypatch):
+    rng = np.random.default_rng(0)
+    points = awkward_input(rng, "normal", 300, 2)
+    summary = awkward_summary(rng, "means", points, 10)
+    monkeypatch.setattr(threads, "_CHUNK_WORK", 1e5)
+    monkeypatch.setattr(BoxSearch, "_seed", None)  # Nothing that comes after the tree is begun.
+    proof = cb.certify(points, summary, 1, 1, name, time_limit=0)
+    assert proof.stopped == "time_limit" and worst_found(points, summary, 1, 1, rng) <= proof.upper < math.inf
 
 
 @both
