@@ -111,24 +111,7 @@ def enclose_cell(
 
 
 @inner
-def holds(
-    bound: float,
-    moments: Floats,
-    centre: Floats,
-    half: Floats,
-    corners: Floats,
-    sums: Floats,
-    rounding: tuple[float, float],
-) -> bool:
-    """Whether no query with its bisector in the cell errs by more than the bound."""
-    for sign in (1.0, -1.0):
-        if not _never_negative((bound + sign, -sign, sign), moments, centre, half, corners, sums, rounding):
-            return False
-    return True
-
-
-@inlined
-def _never_negative(
+def never_negative(
     factors: Factors,
     moments: Floats,
     centre: Floats,

@@ -8,9 +8,9 @@ from corebound.adversaries.branch_and_bound.bisectors.cells import (
     LOW,
     all_bisectors,
     enclose_cell,
-    holds,
     lay_corners,
     moments_of,
+    never_negative,
     roundings_in,
 )
 from corebound.adversaries.branch_and_bound.bisectors.steering import choose, widest_sides, worst_queries
@@ -69,7 +69,7 @@ def judge(
 ) -> tuple[Floats, Floats]:
     """For each cell, the first bound from the level up that holds, and roughly each tree's sum of w * |h|."""
     count, size = centres.shape
-    uppers, middles = np.full(count, np.inf), np.empty((count, 3))
+    uppers, middles = np.empty(count), np.empty((count, 3))
     room, sums = np.empty((2**size, size)), np.empty((3, 2, 2**size))
     frontier = np.empty(max(len(forest[0].sources), len(forest[1].sources), len(forest[2].sources)), np.int64)
     for cell in range(count):
@@ -80,9 +80,10 @@ def judge(
             enclose_cell(forest[which], frontier[:length], origin, centre, half, corners, sums[which])
             middles[cell, which] = (sums[which, LOW, 0] + sums[which, LOW, len(corners) - 1]) / 2
         bound = level
-        while bound < 2.0**40:
-            if holds(bound, moments, centre, half, corners, sums, rounding):
-                uppers[cell] = bound
-                break
-            bound += max(bound - level, level / 256, rounding[0])
+        for sign in (1.0, -1.0):  # The claim is that sign * (cost_S - cost_P) <= bound * cost_P.
+            while bound < np.inf and not never_negative(
+                (bound + sign, -sign, sign), moments, centre, half, corners, sums, rounding
+            ):
+                bound += max(bound - level, level / 256, rounding[0]) if bound < 2.0**40 else np.inf
+        uppers[cell] = bound
     return uppers, middles
