@@ -2,6 +2,9 @@
 
 The points are lognormal, with a centre that drifts from file to file, and a file has a million rows. Workers are Dask
 processes on one machine. The figures for 10^12 points are [estimates](../docs/streams.md#what-it-costs), not runs.
+
+The second table is for `Stream(k=10, size=256)` on a mixture of 25 Gaussian clusters, held in memory. The pass reduces
+each chunk and proves its error. `lower` is what `gradient` finds against all the points.
 """
 
 import tempfile
@@ -15,7 +18,8 @@ import pyarrow
 import pyarrow.parquet
 
 import corebound as cb
-from benchmarks.common import Figure, peak_gigabytes, publish, seconds
+from benchmarks.common import Figure, digits, markdown, peak_gigabytes, publish, seconds
+from benchmarks.shapes import mixture, timed
 from corebound.api.distributed import fold, fold_on_dask
 from corebound.files.readers.table import Reading
 from corebound.harness.commands._one_pass import cluster, plan_tasks
@@ -90,6 +94,17 @@ def plane(folder: Path, files: int = 10, eps: float = 1e-3) -> Iterator[Figure]:
     )
 
 
+def sized() -> Iterator[list[object]]:
+    yield ["n", "d", "z", "Seconds for the pass", "Seconds for the summary", "`lower`", "`upper`"]
+    for d, z in (2, 2), (2, 1), (10, 2), (100, 2):
+        cb.build(mixture(3000, d), "merge_reduce", 3, z, 16, chunk=1000)  # Compiles.
+        coords, stream = mixture(10**6 // d, d), cb.Stream(k=10, z=z, size=256)
+        passed = timed(partial(stream.update, coords))[1]
+        summary, finished = timed(stream.summary)
+        lower = cb.certify(coords, summary, adversary="gradient", effort=0.3).lower
+        yield [f"{len(coords):,}", d, z, *(digits(each, 2) for each in (passed, finished, lower, stream.upper))]
+
+
 def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         yield from line(Path(scratch, "line"))
@@ -97,4 +112,4 @@ def figures() -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    publish(figures(), __doc__)
+    publish(figures(), __doc__, lambda _: markdown(list(sized())))

@@ -14,6 +14,7 @@ from corebound.adversaries.barycentric.sides import Proof, Setting, effort_for, 
 from corebound.certificate import Budget, Evidence, Finding, Stop
 from corebound.checks import Ints
 from corebound.methods import Turn
+from corebound.numerics import clock
 from corebound.numerics.rounding import UNDERFLOW, relative
 from corebound.numerics.scaling import scale_below
 from corebound.numerics.threads import serial_blas
@@ -27,6 +28,7 @@ from corebound.solvers.nearby import nearby
 
 _LIGHTEST = 2.0**-100  # Of a weight, over the heaviest. With lighter ones a quotient could magnify underflow.
 _MOST_SOURCES = 1_500_000
+_PASSES = 25  # No proof takes less time than so many copies of the input.
 _BLUR = {1: 0.1, 2: 0.1, 3: 0.2}  # The variance that corners may add, over that about the summary's points.
 _ABOVE, _BELOW = {1: 4, 2: 5, 3: 6}, {1: 2, 2: 3, 3: 4}  # Nearest summary points to join, by dimension.
 _EDGES = 2_000_000  # In more dimensions, each point is joined to three to six, for about this many edges at most.
@@ -109,9 +111,11 @@ class _Pair:
             return None
         if problem.d > MOST_D and sets[0].n > _MOST_SOURCES:
             return None
-        work = min(budget.work / 20, 1)
-        found = best_floor(problem, budget.share(1 / 3).deadline, effort_for(work), checkable=True)
+        started, work = clock.now(), min(budget.work / 20, 1)
         points, summary = (Points(each.coords * length, each.weights * weight) for each in sets)
+        if budget.remaining < _PASSES * (clock.now() - started):  # The time is better left to a cheaper proof.
+            return None
+        found = best_floor(problem, budget.share(1 / 3).deadline, effort_for(work), checkable=True)
         floor = Floor(found.radius * length).cost(Problem(points, k, z))
         if not floor > UNDERFLOW**0.75:
             return None
@@ -132,16 +136,14 @@ class _Pair:
 
     def _over(self, route: "_Shared | _Direct", enough: float) -> tuple[float, Evidence]:
         """By how much the summary can overstate a cost. The input, or corners around it, are the sources."""
-        points, summary, setting, none = self.points, self.summary, self.setting, np.zeros(self.summary.n)
+        points, summary, setting = self.points, self.summary, self.setting
         sources, evidence = route.sources()
         if len(sources.weights) > _MOST_SOURCES:
             return math.inf, {}
         edges = route.above(sources)
         setting = replace(setting, deadline=Budget(deadline=setting.deadline).share(3 / 4).deadline)
         wanted = (1 + enough) * points.total / summary.total - 1
-        found = proofs(
-            setting, sources, Targets(summary.coords, summary.weights, none, none), edges, wanted, careful=True
-        )
+        found = proofs(setting, sources, _singles(summary), edges, wanted, careful=True)
         error, best = _least(found, lambda p: highest_ratio(p.t, p.deficit, setting.floor) - 1, enough, math.inf)
         return error, {**evidence, **best}
 
@@ -150,8 +152,7 @@ class _Pair:
         points, summary, setting = self.points, self.summary, self.setting
         if enough >= 1:
             return 1.0, {}
-        labels = route.labels()
-        groups = Targets.of(points.coords, points.weights, labels)
+        labels, groups = route.groups()
         heads, tails = route.below(groups)
         wanted = summary.total / points.total / (1 - enough) - 1
         found = proofs(setting, _whole(summary), groups, (tails, heads), wanted, careful=False)
@@ -176,8 +177,9 @@ class _Shared:
     def above(self, sources: Corners) -> tuple[Ints, Ints]:
         return joined(sources.coords, self.summary.coords, _ABOVE[self.points.d], self.points.d > 1, self.deadline)
 
-    def labels(self) -> Ints:
-        return wedges(self.rows, self.lengths)
+    def groups(self) -> tuple[Ints, Targets]:
+        labels = wedges(self.rows, self.lengths)
+        return labels, Targets.of(self.points.coords, self.points.weights, labels)
 
     def below(self, groups: Targets) -> tuple[Ints, Ints]:
         return joined(groups.coords, self.summary.coords, _BELOW[self.points.d], False, self.deadline)
@@ -196,11 +198,15 @@ class _Direct:
     def above(self, sources: Corners) -> tuple[Ints, Ints]:
         return neighbours(sources.coords, self.summary.coords, self.rows, self.deadline)
 
-    def labels(self) -> Ints:
-        return np.arange(self.points.n)
+    def groups(self) -> tuple[Ints, Targets]:
+        return np.arange(self.points.n), _singles(self.points)
 
     def below(self, groups: Targets) -> tuple[Ints, Ints]:
         return neighbours(groups.coords, self.summary.coords, self.rows[:, :3], self.deadline)
+
+
+def _singles(points: Points) -> Targets:
+    return Targets(points.coords, points.weights, np.zeros(points.n), np.zeros(points.n))
 
 
 def _whole(points: Points) -> Corners:

@@ -31,7 +31,8 @@ class Descent:
     def __init__(
         self, sources: Floats, w: Floats, targets: Floats, u: Floats, edges: tuple[Ints, Ints], aim: Aim
     ) -> None:
-        self.sources, self.w, self.targets, self.u = np.array(sources), w / w.sum(), np.array(targets), u / u.sum()
+        self.sources, self.w, self.targets, self.u = sources.view(), w / w.sum(), targets.view(), u / u.sum()
+        self.sources.flags.writeable = self.targets.flags.writeable = False  # One type for the kernel.
         self.aim, self.drifts = aim, np.zeros(len(w))
         self._join(*edges, self.u[edges[1]])
         self._step(0.0, _COLD)

@@ -142,6 +142,7 @@ def _squared(setting: Setting, plan: Plan) -> Iterator[tuple[float, float, Evide
     costs, d = squared_lengths(steps) * floor / setting.cost, sources.coords.shape[1]
     slope = float(sources.weights @ costs)
     owed = fixed * (1.1 if d <= MOST_D else 1) + loads @ costs + 2 * np.vdot(drifts, steps) * floor / setting.cost
+    del steps
     served = min(1 - _KEPT * floor / setting.cost, 1.5 * k / d)
 
     def deficit(t: float) -> float:

@@ -14,7 +14,7 @@ import numpy as np
 from corebound.algorithms._cells import Partition
 from corebound.checks import Floats
 from corebound.numerics.jit import kernel
-from corebound.numerics.rounding import ROUNDOFF
+from corebound.numerics.rounding import relative
 from corebound.points import Points
 from corebound.problem import Problem
 
@@ -32,7 +32,7 @@ def apply_to(problem: Problem) -> bool:
 
 def slack_of(points: Points) -> float:
     """Bounds the relative rounding of a figure that rests on up to four sums of n short, positive terms."""
-    return 8 * (points.n + 32) * ROUNDOFF
+    return relative(8.0 * (points.n + 32))
 
 
 def sized(points: Points, size: int) -> tuple[Points, float]:

@@ -11,7 +11,7 @@ from corebound.algorithms.merge_reduce.cells import UNDERFLOW, slack_of
 from corebound.checks import Floats
 from corebound.line.table import Units, arrange
 from corebound.numerics.jit import kernel
-from corebound.numerics.rounding import ROUNDOFF
+from corebound.numerics.rounding import relative
 from corebound.points import Points
 
 
@@ -23,7 +23,7 @@ def within(points: Points, eps: float) -> tuple[Points, float] | None:
     lengths, slack = highs - lows, slack_of(points)
     means = np.clip(lows + moments / masses, lows, highs)
     # How far the stored means are from the true ones, in cost.
-    drift = float(np.sum(masses * (np.minimum(2 * ROUNDOFF * np.abs(means), lengths) + slack * lengths))) + UNDERFLOW
+    drift = float(np.sum(masses * (np.minimum(relative(2.0) * np.abs(means), lengths) + slack * lengths))) + UNDERFLOW
     # Inside a run the cost of the others is linear, so it is least at an end. No cost anywhere is below all of these.
     others = [
         _from_left(means, masses, end) + _from_left(-means[::-1], masses[::-1], -end[::-1])[::-1]

@@ -35,7 +35,7 @@ from corebound.size_search import Certifier, Job
 
 _CHUNK_VALUES, _LEAST_CHUNK = 1_000_000, 4096
 _GROWTH, _PAIR_GROWTH, _CELL_GROWTH = 16, 64, 128  # Working summaries' sizes over the final one.
-_PLANNED_GROWTH, _PLANNED_SIZE, _ENOUGH = 8, 4096, 0.7
+_PLANNED_GROWTH, _PLANNED_SIZE, _ENOUGH, _USEFUL = 8, 4096, 0.7, 0.15
 
 Working = tuple[Points, float, str | None]  # A working summary, a bound on its error, and what proved that.
 
@@ -216,7 +216,9 @@ class Tree:
         else:  # The stand-in that `fitted` would train on.
             partition = Partition(points, problem.z)
             summary = partition.summary(*partition.stand_in(partition.grown(size // 2), job.rng()))
-        budget = replace(self.plan.budget(0.5, job.seed).share(1 / 4 if enough else 1 / 12), eps=enough, witness=False)
+        # In high dimension a tight floor takes most of the time, so it is spent only on a bound that can be of use.
+        share = 1 / 12 if not enough else 1 / 2 if points.d > 3 and problem.z == 2 and enough < _USEFUL else 1 / 4
+        budget = replace(self.plan.budget(0.5, job.seed).share(share), eps=enough, witness=False)
         if not self.plan.measured:
             return _working(summary, None)
         planned = job.certify(summary, budget, "barycentric") if _by_plans(problem) and points.d > 3 else None

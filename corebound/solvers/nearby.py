@@ -16,7 +16,8 @@ _CANDIDATES, _POOL = 2048, 16_384  # A region's points look among so many others
 def nearby(coords: Floats, others: Floats, count: int, deadline: float) -> Ints:
     """For each point, the rows of about the nearest others, in rising order of distance. Lengths are of order 1."""
     m, count, rng = len(others), min(count, len(others)), np.random.default_rng(0)
-    seeds, homes, depths = seed_centres(Points(others), min(16 + m // 128, _MOST_REGIONS), 2, rng, deadline)
+    wanted = min(16 + m // 128, 1 + len(coords) // 8, _MOST_REGIONS)
+    seeds, homes, depths = seed_centres(Points(others), wanted, 2, rng, deadline)
     sites, residents = others[seeds], _members(homes)
     regions = residents if coords is others else _members(assign(coords, sites, deadline)[0])
     pieces = [(i, rows[at : at + _PIECE]) for i, rows in enumerate(regions) for at in range(0, len(rows), _PIECE)]

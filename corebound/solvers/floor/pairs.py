@@ -14,7 +14,7 @@ from corebound.certificate import Evidence
 from corebound.checks import Floats, Ints
 from corebound.numerics.distances import raise_to, squared_distances, tiled, tiled_values
 from corebound.numerics.jit import summing_kernel
-from corebound.numerics.rounding import ROUNDOFF
+from corebound.numerics.rounding import relative
 from corebound.numerics.scaling import scale_below
 from corebound.numerics.threads import in_chunks
 from corebound.problem import Problem
@@ -48,7 +48,7 @@ def radius(problem: Problem, deadline: float) -> tuple[float, Evidence]:
         bids.append(made[: len(rows)])
         sizes.append(np.bincount(np.arange(len(rows)) // groups.weights.shape[1]))
     # The slack covers the sum over groups, the total weight, the weights set to zero and the rounded exponent.
-    mean = total / (weights.sum() + points.n * _LEAST) * (1 - 4 * points.n * ROUNDOFF - 1e-11)
+    mean = total / (weights.sum() + points.n * _LEAST) * (1 - relative(4.0 * points.n) - 1e-11)
     if not mean > _LEAST:
         return 0.0, {}
     parts: Evidence = {"rows": np.concatenate(members).astype(np.int32), "sizes": np.concatenate(sizes)}
@@ -109,7 +109,7 @@ class _Groups:
         _, d, size = tiles.shape
         masses = weights.sum(axis=1)
         prices = np.maximum(rate * masses, _LEAST)
-        shrink = (1 - (self.z * (d + 2) + 16) * ROUNDOFF) / 2 ** max(self.z - 1, 1)
+        shrink = (1 - relative(self.z * (d + 2) + 16)) / 2 ** max(self.z - 1, 1)
         bids, shares = np.zeros(weights.size), np.zeros(weights.size)
 
         def job(part: slice) -> None:
@@ -119,9 +119,9 @@ class _Groups:
             for _ in in_chunks(job, weights.size, size * (d + _PAIR_WORK) + 500, self.deadline):
                 pass
         # A bid rests on a sum of `size` non-negative terms, and goes into another.
-        paid = (weights * bids.reshape(-1, size)).sum(axis=1) * (1 - (2 * size + 16) * ROUNDOFF)
+        paid = (weights * bids.reshape(-1, size)).sum(axis=1) * (1 - relative(2.0 * size + 16))
         slopes = masses * (shares.reshape(-1, size).sum(axis=1) - self.k)
-        total = float(np.maximum(paid - self.k * prices * (1 + 4 * ROUNDOFF), 0).sum())
+        total = float(np.maximum(paid - self.k * prices * (1 + relative(4.0)), 0).sum())
         return total, float(slopes.sum()), bids.reshape(-1, size)
 
 
