@@ -30,6 +30,7 @@ _PLAN_GAP, _PLAN_WORK, _BOX_GAP, _BOX_WORK = 0.04, 1.5e10, 0.05, 6e8
 _GAIN = 0.015  # For each of up to three dimensions, the share of the bound that another floor must promise to save.
 _KEPT = 0.75  # About the share of the drifts' scatter that no centres can serve.
 _STEPS, _LEAST_SHARE = 16, 1e-5
+_ROOMY = 0.02  # A quick plan often reaches an aim above this, so with little work allowed it goes first.
 _HEAVY = 0.08  # In the plane, edges with this share of a load are priced one by one. In space that would take too long.
 
 
@@ -63,8 +64,10 @@ def proofs(
     A `careful` plan takes longer. It pays where a source has few targets around it, and a drift of 0 is within reach.
     """
     d, level = sources.coords.shape[1], _level(setting, float(sources.weights.sum()))
-    if d > MOST_D or not careful or len(targets.weights) > 2 * len(sources.weights):
+    careful = careful and d <= MOST_D and len(targets.weights) <= 2 * len(sources.weights)
+    if not careful or (setting.work < 1 and enough > _ROOMY):
         yield from _settled(setting, _descended(setting, sources, targets, edges), enough)
+    if not careful:
         return
     scale, bearable = _SCALES[d], _OVERLOADS[d][setting.z == 2]
     plan = _planned(setting, sources, targets, edges, scale, enough)
@@ -197,6 +200,7 @@ def _rooted(setting: Setting, plan: Plan, enough: float) -> Iterator[tuple[float
 
     least, wanted = 0.1 * (plan.least_t - plan.even) + 1e-9 * plan.least_t, plan.even * (1 + enough)
     t = _best_t(plan, lambda t: 2 * shortfall(t), least, 2 * least + 2 * shortfall(plan.least_t + least))
+    t = max(t, plan.even * (1 + 0.85 * enough))  # A larger t never proves less, up to itself, and is priced sooner.
     for _ in range(2):
         terms, debt = plan.rooted(t, heavy)
         bids, gap = _bids(plan, terms, heavy, setting), _BOX_GAP * (t - plan.even) * setting.floor
