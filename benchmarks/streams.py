@@ -59,7 +59,7 @@ def line(folder: Path, files: int = 100, eps: float = 1e-4) -> Iterator[Figure]:
     times = []
     for workers in (1, 2):
         with cluster(workers, None):
-            times.append(seconds(partial(streamed, folder, eps, fold_on_dask)))
+            times.append(seconds(partial(streamed, folder, eps, fold_on_dask), 2))
     yield Figure(f"{name}: speed of two workers / one, both already started", times[0] / times[1], at_least=1.5)
     yield Figure(
         "line: estimated worker-hours for n=1e12, from one worker's time", times[0] * 1e12 / (files * ROWS) / 3600
