@@ -75,9 +75,12 @@ def supported(job: Job, partition: Partition, blocks: list[Cells], fine: Cells |
 
 
 def _worth(root: Cells, cells: Cells) -> Floats:
-    """Outlying cells count for more: the few centres that serve them leave their errors nothing to cancel against."""
+    """Outlying cells count for more: the few centres that serve them leave their errors nothing to cancel against.
+
+    So do heavy ones, a little: a border that runs through a point errs by its weight.
+    """
     squares = np.square(cells.means - root.means).sum(axis=1) + cells.variances
-    worth: Floats = cells.costs * np.maximum(squares / (3 * root.variances + 1e-300), 1)
+    worth: Floats = cells.costs * cells.masses**0.15 * np.maximum(squares / (3 * root.variances + 1e-300), 1)
     return worth
 
 

@@ -11,7 +11,7 @@ from corebound.solvers.ascent import unit_vectors
 
 _STEPS = 8
 _STRETCH = 0.2  # The power by which the principal axes are stretched.
-_DIFFUSE = 0.08  # Groups that hold less of the variance than this resolve the data: they get less stretch, more blur.
+_DIFFUSE = 0.06  # Groups that hold less of the variance than this resolve the data: they get less stretch, more blur.
 _SLIGHT = 0.015  # The loss of variance that is made good in full at z=2. Any is at z=1.
 # Points start at members if groups hold this share of the variance, and have twice this skew. Past this size they
 # stay nearer to them.
