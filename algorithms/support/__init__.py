@@ -80,7 +80,8 @@ def _worth(root: Cells, cells: Cells) -> Floats:
     So do heavy ones, a little: a border that runs through a point errs by its weight.
     """
     squares = np.square(cells.means - root.means).sum(axis=1) + cells.variances
-    worth: Floats = cells.costs * cells.masses**0.15 * np.maximum(squares / (3 * root.variances + 1e-300), 1)
+    outlying, heavy = squares / (3 * root.variances + 1e-300), (cells.masses * len(cells)) ** 0.25
+    worth: Floats = cells.costs * np.maximum(np.maximum(outlying, heavy), 1)
     return worth
 
 
