@@ -1,14 +1,14 @@
 """The default for many centres: errors and seconds.
 
 An error is the worst that `gradient` finds, so it is a lower bound for every method alike. Ours is the mean of three
-seeds at k=10, z=2, and one seed elsewhere. The baseline is the best of `streamkm`, `centroids` and `sensitivity`, or for
-subsets of the first and the last; [kmeans](kmeans.md) has the others. The four real sets were tuned on. The second attack
-is Adam on a soft minimum, and shares no code with corebound. Seconds are CPU time on one thread, and `KMeans` is
-scikit-learn's, with ten starts on the whole input.
+seeds at k=10, z=2, and one seed elsewhere. The baseline is the best of `streamkm`, `centroids` and `sensitivity`, or
+for subsets of the first and the last; [kmeans](kmeans.md) has the others. The four real sets were tuned on. The
+second attack is Adam on a soft minimum, and shares no code with corebound. Seconds are CPU time on one thread, and
+`KMeans` is scikit-learn's, with ten starts on the whole input.
 
-The random problems were not tuned on, though others of the same twelve kinds were. They have ties, outliers and, for half
-of them, weights; n is 600 to 12,000, d 1 to 130, k 2 to 20 and z 1 to 3. The rival is the best of every other construction
-that takes the problem.
+The random problems were not tuned on, though others of the same twelve kinds were. They have ties, outliers and, for
+half of them, weights; n is 600 to 12,000, d 1 to 130, k 2 to 20 and z 1 to 3. The rival is the best of every other
+construction that takes the problem.
 """
 
 import time
