@@ -159,7 +159,7 @@ def test_an_upper_bound_that_its_own_witness_refutes_is_a_bug(monkeypatch):
 def test_an_error_that_cannot_be_proved_points_to_size():
     coords = np.random.default_rng(0).standard_normal((4000, 20))
     with pytest.raises(cb.UnprovedError, match="size="):
-        cb.build(coords, "uniform", k=3, eps=0.3, time_limit=3)
+        cb.build(coords, "uniform", k=3, eps=0.3, time_limit=0)
 
 
 def test_ctrl_c_inside_a_kernel_is_a_keyboard_interrupt():
