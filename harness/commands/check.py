@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", help="the data: text, a workbook, Parquet, Feather, ARFF, mat, npy or npz")
     parser.add_argument("summary", nargs="?", help="the summary, in any of those formats")
-    parser.add_argument("proof", help="the proof file, from `corebound build` or `corebound certify --proof`")
+    parser.add_argument("proof", help="the proof file, from `build` or `certify --proof`; by default SUMMARY.proof")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument(
         "--time-limit", type=float, default=300, metavar="SECONDS", help="then settle for a wider bound (default: 300)"
@@ -31,8 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from corebound import checker, checks
+    from corebound.files import proofs
     from corebound.files.readers.table import expanded
 
+    if arguments.summary is None and proofs.beside(expanded(arguments.proof)).exists():
+        arguments.summary, arguments.proof = arguments.proof, proofs.beside(expanded(arguments.proof))
     time_limit, path = checks.real("time_limit", arguments.time_limit, 0), expanded(arguments.proof)
     try:
         facts, evidence = checker.read(path)  # Before the data, which can take long to read.

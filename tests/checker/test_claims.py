@@ -17,7 +17,7 @@ from scipy.special import binom
 import corebound as cb
 from corebound import checker
 from corebound.adversaries import scan, spectral
-from corebound.adversaries.barycentric.inequality import Plan
+from corebound.adversaries.barycentric.inequality import Coupling
 from corebound.adversaries.branch_and_bound.taylor.bounds import Bounder
 from corebound.adversaries.chain import cover, search
 from corebound.checker import line, plane, ramps, size
@@ -192,11 +192,11 @@ def _low_eigenvalues(monkeypatch):
 
 
 def _forgiven_debt(monkeypatch):
-    def lowered(plan, t, honest=Plan.squared):
+    def lowered(plan, t, honest=Coupling.squared):
         *rest, debt = honest(plan, t)
         return *rest, 0.9 * debt
 
-    monkeypatch.setattr(Plan, "squared", lowered)
+    monkeypatch.setattr(Coupling, "squared", lowered)
 
 
 def _high_floor(monkeypatch):

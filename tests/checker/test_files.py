@@ -38,6 +38,7 @@ def rewrite(path, members=(), **changes):
 def test_the_exit_status_tells_the_verdict(capsys):
     assert main(["check", *NAMES, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["by"] == "line"
+    assert main(["check", *NAMES[:2]]) == 0
     assert main(["check", *NAMES, "--time-limit", "0"]) == 3
     rewrite(NAMES[2], lower=0, upper=1e-3, witness=[[1e6], [1e6]])
     assert main(["check", *NAMES]) == 1
