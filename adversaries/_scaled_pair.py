@@ -10,7 +10,7 @@ from corebound.numerics.rounding import relative, term_roundings
 from corebound.numerics.scaling import ExactUnits
 from corebound.points import Points
 from corebound.problem import Problem
-from corebound.solvers.local_search import assign
+from corebound.solvers.seeding import assign
 
 _LIGHTEST, _HEAVIEST = 2.0**-800, 2.0**60
 

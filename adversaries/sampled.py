@@ -14,7 +14,7 @@ from corebound.numerics.batch_costs import Frame, Landscape
 from corebound.points import Points
 from corebound.problem import Problem
 from corebound.solvers.centres import best_centres
-from corebound.solvers.local_search import seed_centres
+from corebound.solvers.seeding import seed_centres
 
 _BATCH_WORK = 3e8
 

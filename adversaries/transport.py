@@ -17,7 +17,7 @@ from corebound.numerics.scaling import scale_below
 from corebound.points import Points
 from corebound.problem import Problem
 from corebound.solvers.floor import radius_floor
-from corebound.solvers.local_search import assign
+from corebound.solvers.seeding import assign
 
 _ROUNDS = 256
 

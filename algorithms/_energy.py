@@ -16,7 +16,7 @@ _EVALUATIONS, _MEMORY = 24, 5
 _DAMPING = 0.02
 
 
-class Cloud(NamedTuple):
+class Blurred(NamedTuple):
     """Points near the origin, with weights of total 1. Each adds its blur to its squared distances."""
 
     coords: Floats
@@ -44,7 +44,7 @@ def field(duals: Singles, rows: Singles, weights: Floats) -> tuple[Floats, Float
     return sums, -0.5 * duals[:, :-2] * pulls[:, -2:-1] - pulls[:, :-2]
 
 
-def best_places(start: Cloud, target: Cloud, deadline: float) -> Floats:
+def best_places(start: Blurred, target: Blurred, deadline: float) -> Floats:
     """Places for the points of `start`, with its weights, that are nearer to the target."""
     from scipy.linalg import lu_factor, lu_solve
 

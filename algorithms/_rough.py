@@ -10,8 +10,7 @@ from corebound.checks import Floats, Ints
 from corebound.numerics import clock
 from corebound.points import Points
 from corebound.size_search import Job
-from corebound.solvers.local_search import seedings
-from corebound.solvers.stand_in import Seeding
+from corebound.solvers.seeding import Seeding, seedings
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from corebound.numerics.batch_costs import Landscape
 from corebound.points import Points
 from corebound.problem import Problem
 from corebound.size_search import Job
-from corebound.solvers.local_search import assign
+from corebound.solvers.seeding import assign
 
 _BLOCK = 1024  # Centroids that are found together. Time is linear in the number of blocks.
 _FINE = 32  # Small cells for each centroid.

@@ -10,7 +10,7 @@ from corebound.checks import Floats
 from corebound.methods import Construction
 from corebound.points import Points
 from corebound.size_search import Job
-from corebound.solvers.local_search import assign
+from corebound.solvers.seeding import assign
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from corebound.checks import Floats, Ints
 from corebound.numerics.scaling import scale_below
 from corebound.points import Points
 from corebound.size_search import Job
-from corebound.solvers.local_search import assign
+from corebound.solvers.seeding import assign
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from corebound.points import Points
 from corebound.problem import Problem
 from corebound.size_search import Job
 from corebound.solvers.floor import radius_floor
-from corebound.solvers.stand_in import Seeding
+from corebound.solvers.seeding import Seeding
 
 
 @dataclass(frozen=True)

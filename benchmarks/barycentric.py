@@ -13,8 +13,8 @@ from functools import partial
 import numpy as np
 
 import corebound as cb
-from benchmarks.common import Figure, digits, markdown, publish, reference_sets
-from benchmarks.shapes import mixture, sheet, timed
+from benchmarks.common import Figure, digits, markdown, publish, reference_sets, timed
+from benchmarks.shapes import mixture, sheet
 from corebound.adversaries.barycentric import Barycentric
 from corebound.certificate import Budget
 from corebound.harness.instances.cities import Cities

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 import corebound as cb
-from benchmarks.common import Figure, digits, markdown, publish, reference_sets, seconds
-from benchmarks.line import interval, laws, timed
+from benchmarks.common import Figure, digits, markdown, publish, reference_sets, seconds, timed
+from benchmarks.line import interval, laws
 from corebound import checker
 from corebound.checks import Floats
 

@@ -60,6 +60,12 @@ def seconds(call: Callable[[], object], repeats: int = 3, clock: Callable[[], fl
     return min(times)
 
 
+def timed(call: Callable[[], T]) -> tuple[T, float]:
+    """The result of one call, and its seconds."""
+    started = time.perf_counter()
+    return call(), time.perf_counter() - started
+
+
 def on_all_cores(function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
     """The results for these arguments, from a single-threaded process on each core. Time nothing in them."""
     threads = dict.fromkeys(("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")

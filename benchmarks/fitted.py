@@ -1,7 +1,7 @@
 """`fitted` against corebound's other constructions.
 
-In space an error is the worst that `gradient` finds with two seeds that the fit has not seen. On the line sizes are at
-equal proved error. These figures set the choices that `auto` makes.
+In space an error is the worst that `gradient` finds with two seeds that the fit has not seen. On the line, sizes are at
+equal proved error, for 65,536 points, k=2 and z=1. Seconds are CPU time. `auto` chooses by these figures.
 """
 
 import time
@@ -11,28 +11,38 @@ from functools import partial
 import numpy as np
 
 import corebound as cb
-from benchmarks.common import Figure, peak_gigabytes, publish, reference_sets, seconds
+from benchmarks.common import Figure, digits, markdown, peak_gigabytes, publish, reference_sets
+from corebound.checks import Floats
 
 
-def gain(coords: np.ndarray, size: int, k: int, z: float = 1, baseline: str = "centroids") -> float:
-    """The baseline's error over that of `fitted`, each the worst that `gradient` finds with two fresh seeds."""
-    points = cb.Points(coords)
-
-    def worst(method: str) -> float:
-        summary = cb.build(points, method, k, z, size)
-        return max(cb.certify(points, summary, k, z, "gradient", seed=seed).lower for seed in (1, 2))
-
-    return worst(baseline) / worst("fitted")
+def built(coords: Floats, method: str, k: int, z: float, size: int) -> tuple[cb.Points, float]:
+    started = time.process_time()
+    return cb.build(coords, method, k, z, size), time.process_time() - started
 
 
-def several_centres() -> Iterator[Figure]:
-    for name in ("gauss2", "cities-lonlat"):
-        for k, target in ((2, 3), (5, 2)):
-            ratio = gain(reference_sets()[name], 256, k)
-            yield Figure(f"{name}, k={k}, size 256: error of centroids / fitted", ratio, at_least=target)
+def errors() -> Iterator[list[str]]:
+    yield ["Input", "n", "d", "k", "z", "Size", "Error", "Seconds", "Other", "Its error", "Its seconds"]
+    rng, sets = np.random.default_rng(1), reference_sets()
+    cases = [(name, sets[name], k, 1, 256, "centroids") for name in ("gauss2", "cities-lonlat") for k in (2, 5)]
+    for d, k, z in [(2, 1, 3), (8, 1, 1), (30, 1, 1), (3, 2, 1), (3, 3, 2), (3, 7, 1), (10, 2, 1)]:
+        cases.append(("Gaussian", rng.standard_normal((4096, d)), k, z, 64, "support"))
+    for k, z in ((2, 1), (6, 1), (10, 1), (2, 2), (10, 2)):
+        cases.append(("Gaussian", rng.standard_normal((4096, 1)), k, z, 64, "buckets"))
+    for name, coords, k, z, size, other in cases:
+        cells, found = [], []
+        for method in ("fitted", other):
+            summary, taken = built(coords, method, k, z, size)
+            found.append(max(cb.certify(coords, summary, k, z, "gradient", seed=seed).lower for seed in (1, 2)))
+            cells.append([digits(found[-1], 2), digits(taken, 2)])
+        if other == "centroids":
+            print(
+                Figure(f"{name}, k={k}: error of centroids / fitted", found[1] / found[0], at_least=3 if k == 2 else 2)
+            )
+        yield [name, *(f"{each:,}" for each in (*coords.shape, k, z, size)), *cells[0], f"`{other}`", *cells[1]]
 
 
-def line() -> Iterator[Figure]:
+def line() -> Iterator[list[str]]:
+    yield ["On the line", "Proved ε", "Size of `fitted`", "Size of `buckets`"]
     rng, n = np.random.default_rng(0), 65536
     sets = {
         "gaussian": rng.standard_normal(n),
@@ -45,36 +55,24 @@ def line() -> Iterator[Figure]:
     for name, coords in sets.items():
         for eps in (1e-3, 1e-4):
             fitted, buckets = (cb.build(coords, method, k=2, eps=eps).n for method in ("fitted", "buckets"))
-            yield Figure(f"line, {name}, k=2, proved eps={eps:g}: size of fitted / buckets", fitted / buckets, 0.8)
+            print(Figure(f"line, {name}, k=2, proved eps={eps:g}: size of fitted / buckets", fitted / buckets, 0.8))
+            yield [name, f"{eps:g}", f"{fitted:,}", f"{buckets:,}"]
 
 
-def choices() -> Iterator[Figure]:
-    """Above 1, `fitted` is the better choice."""
-    rng = np.random.default_rng(1)
-    for d, k, z in [(2, 1, 3), (8, 1, 1), (30, 1, 1), (3, 2, 1), (3, 3, 2), (3, 7, 1), (30, 2, 1)]:
-        ratio = gain(rng.standard_normal((4096, d)), 64, k, z, "support")
-        yield Figure(f"gaussian, d={d}, k={k}, z={z}, size 64: error of support / fitted", ratio)
-    for k, z in ((2, 1), (6, 1), (10, 1), (2, 2), (10, 2)):
-        ratio = gain(rng.standard_normal(4096), 64, k, z, "buckets")
-        yield Figure(f"gaussian, d=1, k={k}, z={z}, size 64: error of buckets / fitted", ratio)
-
-
-def scale() -> Iterator[Figure]:
+def scale() -> Iterator[list[str]]:
+    yield ["One median, Gaussian, d=3: n", "Size", "Seconds", "Peak memory of the process, GB"]
     coords = np.random.default_rng(0).standard_normal((10**6, 3))
     peak = peak_gigabytes(partial(cb.build, coords, "fitted", size=256))
-    yield Figure("a million points, d=3, size 256: peak memory of the process, GB", peak, at_most=1)
-
-    def cpu(n: int, size: int, method: str = "fitted") -> float:
-        return seconds(lambda: cb.build(coords[:n], method, size=size), 1, time.process_time)
-
-    usual = cpu(65536, 256)
-    yield Figure("CPU time of fitted at n=1,000,000 / at n=65,536", cpu(10**6, 256) / usual)
-    yield Figure("CPU time of fitted at size 2,560 / at size 256", cpu(65536, 2560) / usual)
-    yield Figure("CPU time of centroids / fitted", cpu(65536, 256, "centroids") / usual)
+    print(Figure("a million points, d=3, size 256: peak memory of the process, GB", peak, at_most=1))
+    built(coords[:1000], "fitted", 1, 1, 16)  # Loads the kernels.
+    for n, size in ((65536, 256), (65536, 2560), (10**6, 256)):
+        taken = built(coords[:n], "fitted", 1, 1, size)[1]
+        yield [f"{n:,}", f"{size:,}", digits(taken, 2), digits(peak, 2) if n == 10**6 else ""]
     for subset in (False, True):
         exact = cb.build(coords, z=2, eps=1e-9, subset=subset)
-        yield Figure(f"a million points, d=3, k=1, z=2, subset={subset}: size for a proved eps=1e-9", exact.n, 5)
+        print(Figure(f"a million points, d=3, k=1, z=2, subset={subset}: size for a proved eps=1e-9", exact.n, 5))
 
 
 if __name__ == "__main__":
-    publish((figure for part in (scale, several_centres, line, choices) for figure in part()), __doc__)
+    last, *first = (markdown(list(rows())) for rows in (scale, errors, line))  # Memory is measured first.
+    publish([], __doc__, lambda page: "\n\n".join([*first, last]))

@@ -4,16 +4,15 @@ Times start from the bare, unsorted array, so they include the sort. Those of `n
 k ≥ 10 with z=1 are the least of several runs. An interval is the proved `[lower, upper]` of the summary's error.
 """
 
-import time
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 from scipy.optimize import differential_evolution
 
 import corebound as cb
-from benchmarks.common import Figure, T, digits, markdown, publish, seconds
+from benchmarks.common import Figure, digits, markdown, publish, seconds, timed
 from benchmarks.line_milp import worst_error_by_milp
 from corebound.checks import Floats
 
@@ -23,11 +22,6 @@ def laws(n: int) -> Iterator[tuple[str, Floats]]:
     yield "Gaussian", rng.standard_normal(n)
     yield "lognormal", rng.lognormal(size=n)
     yield "Student t(2)", rng.standard_t(2, n)
-
-
-def timed(call: Callable[[], T]) -> tuple[T, float]:
-    started = time.perf_counter()
-    return call(), time.perf_counter() - started
 
 
 def interval(proof: cb.Certificate) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import corebound as cb
 from corebound.algorithms._rough import centroids
 from corebound.solvers.line import solve_line
-from corebound.solvers.local_search import assign, seed_centres
+from corebound.solvers.seeding import assign, seed_centres
 
 K, SIZE, SAMPLE = 10, 500, 30_000
 # The mean and the standard deviation of the distortion, from the results in sheikhomar/eval-k-means-coresets.

@@ -1,22 +1,20 @@
-"""Searches, closed-form bounds and solvers in space.
+"""Searches and solvers in space.
 
 `gradient` is set against the proofs, and against scipy's L-BFGS-B from many starts. The solvers are set against
-scikit-learn. Times are the least of several runs.
+scikit-learn. Seconds are wall time on every core, the least of two or three runs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.metrics import pairwise_distances_argmin_min
 
 import corebound as cb
-from benchmarks.common import Figure, publish, reference_sets, seconds
-from corebound.problem import Problem
-from corebound.solvers.floor import optimum_floor
-from corebound.solvers.local_search import assign, seed_centres
+from benchmarks.common import Figure, digits, markdown, publish, reference_sets, seconds
+from corebound.solvers.seeding import assign, seed_centres
 from tests.multistart import multistart
 
 
@@ -40,7 +38,7 @@ def against_proofs() -> Iterator[Figure]:
         for rows, k, method in cases:
             points = cb.Points(rows)
             summary = cb.build(points, method, k, size=256)
-            proof = cb.certify(points, summary, k, adversary="branch_and_bound", gap=0.02, time_limit=10)
+            proof = cb.certify(points, summary, k, adversary="branch_and_bound", gap=0.02, time_limit=3)
             if proof.stopped == "gap":
                 shares.append(cb.certify(points, summary, k, adversary="gradient").lower / proof.upper)
     what = f"gradient, in the {len(shares)} cases that branch_and_bound closes to 2%"
@@ -60,27 +58,7 @@ def against_multistart() -> Iterator[Figure]:
         yield Figure(f"gradient / L-BFGS from 64 starts, d={d}, k={k}, z={z}: least of 6", min(shares), at_least=0.9)
 
 
-def search_times() -> Iterator[Figure]:
-    for n, d, k in [(10**6, 2, 1), (10**6, 2, 4), (10**4, 30, 4), (4096, 1024, 1)]:
-        points = data("Gaussian", n, d)
-        summary = cb.build(points, "uniform", size=256)
-        unit = seconds(partial(cdist, points.coords, points.coords[:1]))
-        spent = seconds(partial(cb.certify, points, summary, k, 1, "gradient"), 2)
-        yield Figure(f"gradient, n={n:,}, d={d}, k={k}: time / cdist of one centre", spent / unit)
-    points = data("Gaussian", 10**6, 30)
-    summary = cb.build(points, "uniform", size=4096)
-    spent = seconds(partial(cb.certify, points, summary, 10, time_limit=2), 2)
-    yield Figure("auto, n=1,000,000, d=30, k=10, 4,096 points: time / a limit of 2 s", spent / 2, at_most=1.25)
-
-
-def tightness() -> Iterator[Figure]:
-    for d, k, z in [(8, 1, 1), (128, 1, 1), (2, 4, 1), (30, 4, 1), (30, 4, 2)]:
-        points = data("Gaussian", 8192, d)
-        proof = cb.certify(points, cb.build(points, "uniform", size=256), k, z)
-        what = f"Gaussian, d={d}, k={k}, z={z}"
-        yield Figure(f"{proof.proved_by} on a uniform sample, {what}: upper / lower", proof.upper / proof.lower)
-        floor = optimum_floor(Problem(points, k, z))
-        yield Figure(f"floor on the optimum, {what}: share of the cost of solve", floor / cb.solve(points, k, z).cost)
+def sampled_queries() -> Iterator[Figure]:
     for k in (2, 10):
         points = data("mixture", 20_000, 1)
         summary = cb.build(points, "buckets", k, size=256)
@@ -89,25 +67,42 @@ def tightness() -> Iterator[Figure]:
         yield Figure(f"sampled on 256 buckets of the line, k={k}: median share of the error", share)
 
 
-def solvers() -> Iterator[Figure]:
-    rng = np.random.default_rng(0)
+def search_times() -> Iterator[list[str]]:
+    yield ["Search of a uniform sample, z=1", "n", "d", "k", "Size", "Seconds"]
+    for n, d, k in [(10**6, 2, 1), (10**6, 2, 4), (10**4, 30, 4), (4096, 1024, 1)]:
+        points = data("Gaussian", n, d)
+        spent = seconds(partial(cb.certify, points, cb.build(points, "uniform", size=256), k, 1, "gradient"), 2)
+        yield ["`gradient`", f"{n:,}", f"{d:,}", str(k), "256", digits(spent, 2)]
+    points = data("Gaussian", 10**6, 30)
+    spent = seconds(partial(cb.certify, points, cb.build(points, "uniform", size=4096), 10, time_limit=2), 2)
+    print(Figure("auto, n=1,000,000, d=30, k=10, 4,096 points: time / a limit of 2 s", spent / 2, at_most=1.25))
+    yield ["`auto`, with a limit of 2 s", "1,000,000", "30", "10", "4,096", digits(spent, 2)]
+
+
+def solver_times() -> Iterator[list[str]]:
+    yield ["Task, on a mixture", "n", "d", "k", "Seconds", "scikit-learn, seconds", "Cost / scikit-learn's"]
+
+    def row(task: str, shape: tuple[int, int, int], calls: list[Callable[[], object]], cost: str = "") -> list[str]:
+        return [task, *(f"{each:,}" for each in shape), *(digits(seconds(call, 2), 2) for call in calls), cost]
+
     for d in (2, 16):
-        points = data("mixture", 10**6, d)
+        points, rng = data("mixture", 10**6, d), np.random.default_rng(0)
         coords = points.coords.copy()
         ours, theirs = partial(seed_centres, points, 10, 2, rng), partial(kmeans_plusplus, coords, 10, random_state=0)
-        yield Figure(f"seeding, n=1,000,000, d={d}, k=10: time / kmeans_plusplus", seconds(ours) / seconds(theirs), 1)
+        yield row("Seeding", (10**6, d, 10), [ours, theirs])
         for k in (10, 4000):
-            pair = coords[:200_000], coords[-k:]
-            ratio = seconds(partial(assign, *pair)) / seconds(partial(pairwise_distances_argmin_min, *pair))
-            yield Figure(f"nearest centre, n=200,000, d={d}, k={k}: time / scikit-learn", ratio)
+            calls = [partial(each, coords[:200_000], coords[-k:]) for each in (assign, pairwise_distances_argmin_min)]
+            yield row("Nearest centres", (200_000, d, k), calls)
     for n, d, k in [(256, 8, 20), (200_000, 3, 10)]:
         points, means = data("mixture", n, d), KMeans(k, n_init=10, random_state=0)
-        ratio = seconds(partial(cb.solve, points, k, 2), 2) / seconds(partial(means.fit, points.coords.copy()), 2)
-        what = f"solve, n={n:,}, d={d}, k={k}, z=2, against KMeans with 10 starts"
-        yield Figure(f"{what}: time", ratio)
-        yield Figure(f"{what}: cost", cb.solve(points, k, 2).cost / means.inertia_)
+        ours, theirs = partial(cb.solve, points, k, 2), partial(means.fit, points.coords.copy())
+        yield row("`solve`, against ten starts", (n, d, k), [ours, theirs], f"{ours().cost / theirs().inertia_:.3f}")
+
+
+def times(page: Path) -> str:
+    return "\n\n".join(markdown(list(rows())) for rows in (search_times, solver_times))
 
 
 if __name__ == "__main__":
-    parts = (against_proofs, against_multistart, search_times, tightness, solvers)
-    publish((figure for part in parts for figure in part()), __doc__)
+    parts = (against_proofs, against_multistart, sampled_queries)
+    publish((figure for part in parts for figure in part()), __doc__, times)

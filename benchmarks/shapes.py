@@ -1,14 +1,8 @@
-"""Generated inputs of any size and dimension, and the time of one call."""
-
-import time
-from collections.abc import Callable
-from typing import TypeVar
+"""Generated inputs of any size and dimension."""
 
 import numpy as np
 
 from corebound.checks import Floats
-
-T = TypeVar("T")
 
 
 def mixture(n: int, d: int) -> Floats:
@@ -24,8 +18,3 @@ def sheet(n: int, d: int) -> Floats:
     rng = np.random.default_rng([3, d])
     rates, phases = rng.normal(0, 3, (3, d)), rng.uniform(0, 6, d)
     return np.sin(rng.random((n, 3)) @ rates + phases) + rng.normal(0, 0.03, (n, d))
-
-
-def timed(call: Callable[[], T]) -> tuple[T, float]:
-    started = time.perf_counter()
-    return call(), time.perf_counter() - started

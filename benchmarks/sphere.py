@@ -15,8 +15,8 @@ import numpy as np
 from scipy.linalg import cholesky
 
 import corebound as cb
-from benchmarks.common import Figure, digits, markdown, publish, seconds
-from benchmarks.shapes import mixture, timed
+from benchmarks.common import Figure, digits, markdown, publish, seconds, timed
+from benchmarks.shapes import mixture
 from corebound.checks import Floats
 from corebound.harness.instances.letter import Letter
 from corebound.harness.instances.optdigits import Optdigits

@@ -18,8 +18,8 @@ import pyarrow
 import pyarrow.parquet
 
 import corebound as cb
-from benchmarks.common import Figure, digits, markdown, peak_gigabytes, publish, seconds
-from benchmarks.shapes import mixture, timed
+from benchmarks.common import Figure, digits, markdown, peak_gigabytes, publish, seconds, timed
+from benchmarks.shapes import mixture
 from corebound.api.distributed import fold, fold_on_dask
 from corebound.files.readers.table import Reading
 from corebound.harness.commands._one_pass import cluster, plan_tasks

@@ -47,7 +47,7 @@ class Targets:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Coupling:
     """Edges, sorted by source. A target is divided among its edges in proportion to their positive `shares`."""
 
     sources: Corners

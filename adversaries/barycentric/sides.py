@@ -8,7 +8,7 @@ import numpy as np
 
 from corebound.adversaries.barycentric.descent import Aim, Descent
 from corebound.adversaries.barycentric.edges import far_moves, merged, nearest
-from corebound.adversaries.barycentric.inequality import Plan, Targets, reach_of
+from corebound.adversaries.barycentric.inequality import Coupling, Targets, reach_of
 from corebound.adversaries.barycentric.interior import Programme
 from corebound.certificate import Evidence
 from corebound.checks import Floats, Ints
@@ -21,7 +21,7 @@ from corebound.solvers.floor.bids import MOST_K, Groups, Tariff, group_count, re
 from corebound.solvers.floor.boxes import MOST_D, Limits, Terms, least_sum
 from corebound.solvers.floor.corners import Corners
 from corebound.solvers.floor.located import HASTY, QUICK, Effort, displaced
-from corebound.solvers.local_search import assign
+from corebound.solvers.seeding import assign
 
 # By dimension: the sources' cost that a plan is made for, over the floor. Then the overload of a source that a credit
 # can make up for, over the plan's relative cost, for z=1 and z=2.
@@ -94,7 +94,7 @@ def _level(setting: Setting, total: float) -> float:
 
 def _planned(
     setting: Setting, sources: Corners, targets: Targets, edges: tuple[Ints, Ints], scale: float, enough: float
-) -> Plan:
+) -> Coupling:
     tails, heads, _ = merged(*edges)
     offsets, total = targets.coords.take(heads, 0) - sources.coords.take(tails, 0), float(sources.weights.sum())
     costs = squared_lengths(offsets) + targets.variances[heads]
@@ -105,7 +105,7 @@ def _planned(
     return _plan(sources, targets, tails, heads, programme.flows(_level(setting, total) / total, scale, limits), 0.0)
 
 
-def _descended(setting: Setting, sources: Corners, targets: Targets, edges: tuple[Ints, Ints]) -> Plan:
+def _descended(setting: Setting, sources: Corners, targets: Targets, edges: tuple[Ints, Ints]) -> Coupling:
     d, w, u = sources.coords.shape[1], sources.weights, targets.weights
     served = min(0.3, 0.6 * setting.k / d) if setting.z == 2 or d <= MOST_D else 0.0
     aim = Aim(_level(setting, float(w.sum())) / w.sum(), served, _STEPS if d > 2 else 2 * _STEPS)
@@ -113,21 +113,21 @@ def _descended(setting: Setting, sources: Corners, targets: Targets, edges: tupl
     return _plan(sources, targets, *descent.plan(setting.deadline), _LEAST_SHARE)
 
 
-def _plan(sources: Corners, targets: Targets, tails: Ints, heads: Ints, flows: Floats, least: float) -> Plan:
+def _plan(sources: Corners, targets: Targets, tails: Ints, heads: Ints, flows: Floats, least: float) -> Coupling:
     """It leaves out edges with under the `least` share both of their source's load and of their target."""
     shares = flows / np.bincount(heads, flows)[heads]
     used = (shares > 1e-30) & (np.maximum(shares, flows / np.bincount(tails, flows)[tails]) > least)
-    return Plan(sources, targets, tails[used], heads[used], shares[used].astype(np.float32))
+    return Coupling(sources, targets, tails[used], heads[used], shares[used].astype(np.float32))
 
 
-def _settled(setting: Setting, plan: Plan, enough: float) -> Iterator[Proof]:
+def _settled(setting: Setting, plan: Coupling, enough: float) -> Iterator[Proof]:
     counts = np.bincount(plan.tails, minlength=len(plan.sources.weights))
     common = {"counts": counts.astype(np.int32), "heads": plan.heads.astype(np.int32), "shares": plan.shares}
     for t, deficit, evidence in _squared(setting, plan) if setting.z == 2 else _rooted(setting, plan, enough):
         yield Proof(t, deficit, {**common, **evidence, "t": np.array(t)})
 
 
-def _squared(setting: Setting, plan: Plan) -> Iterator[tuple[float, float, Evidence]]:
+def _squared(setting: Setting, plan: Coupling) -> Iterator[tuple[float, float, Evidence]]:
     """For z=2: first with no credit for the spare weight, and then with a floor on its cost."""
     k, floor, deadline, sources = setting.k, setting.floor, setting.deadline, plan.sources
     loads, drifts, squares = plan.moments
@@ -167,7 +167,7 @@ def _squared(setting: Setting, plan: Plan) -> Iterator[tuple[float, float, Evide
         owed += debt - credit - deficit(t)
 
 
-def _best_t(plan: Plan, penalty: Callable[[float], float], least: float, most: float) -> float:
+def _best_t(plan: Coupling, penalty: Callable[[float], float], least: float, most: float) -> float:
     """About the t that minimises t + penalty(t), between these distances past the least."""
     from scipy.optimize import minimize_scalar
 
@@ -178,7 +178,7 @@ def _best_t(plan: Plan, penalty: Callable[[float], float], least: float, most: f
     return plan.least_t + math.exp(found.x)
 
 
-def _rooted(setting: Setting, plan: Plan, enough: float) -> Iterator[tuple[float, float, Evidence]]:
+def _rooted(setting: Setting, plan: Coupling, enough: float) -> Iterator[tuple[float, float, Evidence]]:
     """For z=1: first by the triangle inequality, and then by pricing the terms themselves."""
     k, deadline, coords = setting.k, setting.deadline, plan.sources.coords
     yield plan.least_t, plan.first_order(plan.least_t), {}
@@ -214,7 +214,7 @@ def _rooted(setting: Setting, plan: Plan, enough: float) -> Iterator[tuple[float
         t += 0.45 * deficit / setting.floor
 
 
-def _bids(plan: Plan, terms: Terms, heavy: float, setting: Setting) -> Floats:
+def _bids(plan: Coupling, terms: Terms, heavy: float, setting: Setting) -> Floats:
     """Learnt as if each term depended on the distance alone, from a place that its drift has moved."""
     (loads, drifts, squares), spare = plan.moments, terms.masses
     loads = np.maximum(loads, 1e-9 * spare)

@@ -15,7 +15,7 @@ from corebound.points import Points
 from corebound.problem import Problem
 from corebound.solvers import stand_in
 from corebound.solvers.ascent import Ascents, leaders
-from corebound.solvers.local_search import seed_centres
+from corebound.solvers.seeding import seed_centres
 
 # Differences of coordinates in a round, about a tenth of a second, and in all rounds.
 _ROUND_WORK, _SEARCH_WORK = 1e9, 8e9

@@ -7,7 +7,7 @@ from corebound.numerics.batch_costs import Frame
 from corebound.numerics.products import RoughLandscape
 from corebound.points import Points
 from corebound.solvers.ascent import unit_vectors
-from corebound.solvers.local_search import draw, seed_centres
+from corebound.solvers.seeding import draw, seed_centres
 
 
 class Starts:

@@ -11,7 +11,7 @@ from corebound.checks import Floats
 _CUSP_COUNT = 8  # Cusps are narrow, so each counts as this many queries of the pool.
 
 
-class _State(NamedTuple):
+class _Priced(NamedTuple):
     summary: Costs
     queries: Floats
     errors: Floats
@@ -62,7 +62,7 @@ class Objective:
         excess = float(np.sum(shares**self.power)) ** (1 / self.power)
         return top * excess, shares / excess
 
-    def _state(self, changes: Floats) -> _State:
+    def _state(self, changes: Floats) -> _Priced:
         summary, queries = self.summary(changes), self.pool.queries
         differences, slopes = summary.at(queries) - self.pool.costs, summary.coords[:0]
         if self.cusps:
@@ -70,9 +70,9 @@ class Objective:
             (ours, our_slopes), (theirs, their_slopes) = summary.slopes(own), self.target.rough.slopes(own)
             differences = np.concatenate([differences, ours - theirs - self.bias])
             queries, slopes = np.concatenate([queries, own]), (our_slopes - their_slopes)[:, 0]
-        return _State(summary, queries, differences * self.gains, slopes)
+        return _Priced(summary, queries, differences * self.gains, slopes)
 
-    def _derivatives(self, state: _State, factors: Floats, groups: int) -> Floats:
+    def _derivatives(self, state: _Priced, factors: Floats, groups: int) -> Floats:
         weights, factors = state.summary.weights, factors * self.gains
         sums = state.summary.derivatives(state.queries, factors, groups)
         sums[..., -1] -= (sums[..., -1] @ weights / weights.sum())[:, None]  # The total weight is fixed.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from corebound.algorithms.fitted.costs import Costs
 from corebound.checks import Floats
 from corebound.solvers.ascent import Ascents, unit_vectors
-from corebound.solvers.local_search import assign
+from corebound.solvers.seeding import assign
 
 _CLIMB_STEPS = 6
 

@@ -5,7 +5,7 @@ import numpy as np
 from corebound.algorithms._cells import Cells, Partition
 from corebound.checks import Floats
 from corebound.points import group_rows
-from corebound.solvers.local_search import assign
+from corebound.solvers.seeding import assign
 
 _CANDIDATES = 8  # For each fine cell.
 

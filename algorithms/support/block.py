@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from corebound.algorithms._energy import Cloud, best_places
+from corebound.algorithms._energy import Blurred, best_places
 from corebound.algorithms._lloyd import averaged, lloyd, totals
 from corebound.algorithms.support.axes import Axes
 from corebound.checks import Floats, Ints
@@ -57,7 +57,7 @@ class Block:
         headings = unit_vectors(coords[_members(labels, rng)] - means)
         self.skewed = min(within / _WIDE, 1) * np.clip(_skew(headings) / _SKEWED - 1, 0, 1)
         means += self.skewed**2 * np.sqrt(variances)[:, None] * headings
-        self.start, self.target = Cloud(means, masses, blurs), Cloud(coords, shares, blurs[labels])
+        self.start, self.target = Blurred(means, masses, blurs), Blurred(coords, shares, blurs[labels])
 
     def inward(self, coords: Floats) -> Floats:
         """Centred and of unit variance. With more axes than points, in a basis of their span."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from corebound.algorithms._energy import Cloud, best_weights, field
+from corebound.algorithms._energy import Blurred, best_weights, field
 from corebound.algorithms.support.block import Block, nearest
 from corebound.checks import Floats, Ints
 from corebound.numerics import clock
@@ -22,7 +22,7 @@ def best_rows(block: Block, candidates: Floats) -> tuple[Ints, Floats]:
     sharpness = 1 - 0.7 * block.diffuse  # Rows need less blur than free points, which could leave the data.
     target = block.target._replace(blurs=sharpness * block.target.blurs)
     try:
-        pool = _Pool(Cloud(coords, np.empty(0), sharpness * start.blurs[groups]), target, chosen, block.deadline)
+        pool = _Pool(Blurred(coords, np.empty(0), sharpness * start.blurs[groups]), target, chosen, block.deadline)
     except TimeoutError:
         return chosen, prior
     weights, stiffness = prior, _RIDGE * np.maximum(prior @ prior / np.maximum(prior, 1e-30), 1)
@@ -40,7 +40,7 @@ def best_rows(block: Block, candidates: Floats) -> tuple[Ints, Floats]:
 class _Pool:
     """Candidates, with their mean distances to the target, and a `table` of their distances to the chosen ones."""
 
-    def __init__(self, candidates: Cloud, target: Cloud, chosen: Ints, deadline: float) -> None:
+    def __init__(self, candidates: Blurred, target: Blurred, chosen: Ints, deadline: float) -> None:
         self.chosen, self.duals, self.columns = chosen.copy(), candidates.duals(), candidates.rows().T.copy()
         rows, self.pulls = target.rows(), np.empty(len(self.duals))
         for run in tiles(len(self.duals), 256):

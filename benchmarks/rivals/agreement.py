@@ -13,7 +13,7 @@ from benchmarks.common import Figure, on_all_cores
 from benchmarks.rivals import environment, peer_summaries
 from corebound.algorithms.lightweight import chances
 from corebound.harness.instances import INSTANCES
-from corebound.solvers.local_search import assign
+from corebound.solvers.seeding import assign
 
 K, SIZE, SEEDS = 10, 500, range(5)
 PACKAGES = {"bico": "bico", "lightweight": "coresets lightweight"}

@@ -15,7 +15,7 @@ from corebound.problem import Problem
 from corebound.replay import cost
 from corebound.solvers.centres import best_centres
 from corebound.solvers.floor import optimum_floor
-from corebound.solvers.local_search import assign
+from corebound.solvers.seeding import assign
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from corebound.numerics.jit import summing_kernel
 from corebound.numerics.products import Singles, dual, lifted, squared_lengths, tiles
 from corebound.numerics.threads import in_chunks
 from corebound.points import Points
-from corebound.solvers.local_search import assign, seed_centres
+from corebound.solvers.seeding import assign, seed_centres
 
 _MOST_REGIONS, _PIECE = 1024, 8192
 _CANDIDATES, _POOL = 2048, 16_384  # A region's points look among so many others, chosen from so many around it.

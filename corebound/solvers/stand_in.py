@@ -1,23 +1,14 @@
 """Stand-ins for a large input, for searches: a sample of each of its cells."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from corebound.checks import Floats, Ints
 from corebound.numerics.batch_costs import Frame
 from corebound.numerics.threads import in_chunks
 from corebound.points import Points
+from corebound.solvers.seeding import Seeding
 
 _MOMENT_WORK = 100
-
-
-class Seeding(NamedTuple):
-    """The rows drawn as centres, and for each point the index into `rows` of its nearest one and the distance to it."""
-
-    rows: Ints
-    labels: Ints
-    distances: Floats
 
 
 def sample(points: Points, seeding: Seeding, z: float, size: int, rng: np.random.Generator) -> Points:

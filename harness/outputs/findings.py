@@ -36,7 +36,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Conclusion:
     """`holds` is None where there is no prediction to judge, or too few points to judge it by."""
 
     heading: str
@@ -50,7 +50,7 @@ class Finding:
     proof: str
 
 
-def findings(panels: list[Panel]) -> list[Finding]:
+def findings(panels: list[Panel]) -> list[Conclusion]:
     """One for each claim. An experiment that makes none has one for each plot and pair of axes."""
     curves = [(panel, name, series) for panel in panels for name, series in panel.curves]
     claimed = [curve for curve in curves if curve[2].curve.style.claim]
@@ -63,7 +63,7 @@ def _axes(style: Style) -> tuple[str, str, str]:
     return style.plot, style.x, style.y
 
 
-def _finding(curves: list[tuple[Panel, str, Series]], said: set[str]) -> Finding:
+def _finding(curves: list[tuple[Panel, str, Series]], said: set[str]) -> Conclusion:
     """Plots of several measures share one ranking, so what it shows is `said` once."""
     group = [series for _, _, series in curves]
     style = group[0].curve.style
@@ -86,7 +86,7 @@ def _finding(curves: list[tuple[Panel, str, Series]], said: set[str]) -> Finding
         remarks.append("The other curves are in the details.")
     heading = style.claim or panel.axes[0].upper() + panel.axes[1:]
     proved, proof = verdicts.proof_status(group)
-    return Finding(heading, style.theorem, panel, results[:_MOST_LINES], remarks, holds, verdict, proved, proof)
+    return Conclusion(heading, style.theorem, panel, results[:_MOST_LINES], remarks, holds, verdict, proved, proof)
 
 
 def late_builds(group: list[Series]) -> list[str]:

@@ -14,7 +14,7 @@ from scipy.stats import chisquare
 import corebound as cb
 from corebound.problem import Problem
 from corebound.solvers.floor import exact, optimum_floor, radius_floor
-from corebound.solvers.local_search import assign, seed_centres
+from corebound.solvers.seeding import assign, seed_centres
 
 
 @pytest.mark.parametrize(("n", "d", "k"), [(1, 1, 1), (700, 2, 9), (33, 7, 40), (90, 301, 5), (500, 1, 1100)])

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from soft_minimum import soft_attack
 
 import corebound as cb
-from corebound.algorithms._energy import Cloud, best_places, best_weights, field
+from corebound.algorithms._energy import Blurred, best_places, best_weights, field
 from corebound.api import progress
 from corebound.harness.instances import INSTANCES
 from corebound.numerics import clock
@@ -35,7 +35,7 @@ def assert_valid(points, summary, size, subset):
 
 def test_the_field_is_the_blurred_distance_and_its_gradient():
     rng = np.random.default_rng(0)
-    one, other = (Cloud(rng.standard_normal((n, 3)), rng.dirichlet(np.ones(n)), rng.random(n)) for n in (9, 5000))
+    one, other = (Blurred(rng.standard_normal((n, 3)), rng.dirichlet(np.ones(n)), rng.random(n)) for n in (9, 5000))
 
     def slow(coords):
         return np.sqrt(cdist(coords, other.coords) ** 2 + one.blurs[:, None] + other.blurs) @ other.weights
@@ -49,7 +49,7 @@ def test_the_field_is_the_blurred_distance_and_its_gradient():
 
 def test_places_and_weights_that_match_the_target_are_found_again():
     rng = np.random.default_rng(1)
-    target = Cloud(rng.standard_normal((12, 4)), rng.dirichlet(np.full(12, 5)), np.full(12, 0.1))
+    target = Blurred(rng.standard_normal((12, 4)), rng.dirichlet(np.full(12, 5)), np.full(12, 0.1))
     start = target._replace(coords=target.coords + 0.1 * rng.standard_normal((12, 4)))
     assert np.allclose(best_places(start, target, np.inf), target.coords, atol=0.01)
     distances = cdist(target.coords, target.coords)

@@ -13,7 +13,7 @@ from corebound.algorithms.sensitivity import Sensitivity
 from corebound.problem import Problem
 from corebound.size_search import Job
 from corebound.solvers.floor import optimum_floor
-from corebound.solvers.local_search import seed_centres
+from corebound.solvers.seeding import seed_centres
 
 METHODS = ["sensitivity", "peeling"]
 

@@ -16,7 +16,8 @@ from corebound.numerics import clock
 from corebound.numerics.jit import summing_kernel
 from corebound.points import Points
 from corebound.solvers.floor.boxes import Keys
-from corebound.solvers.local_search import draw, rough_centres, seed_centres
+from corebound.solvers.local_search import rough_centres
+from corebound.solvers.seeding import draw, seed_centres
 
 MOST_K = 1000
 _SOFTNESS = (0.04, 0.02, 0.012, 0.007, 0.004, 0.003)

@@ -13,7 +13,8 @@ from corebound.problem import Problem
 from corebound.solvers.floor.bids import MOST_K, Groups, Tariff, group_count, reaches
 from corebound.solvers.floor.boxes import MOST_D, Limits, Terms, least_sum
 from corebound.solvers.floor.corners import KEPT, corners_of, levels_for
-from corebound.solvers.local_search import assign, rough_centres
+from corebound.solvers.local_search import rough_centres
+from corebound.solvers.seeding import assign
 
 _MOST_UNSHARED = 200_000
 

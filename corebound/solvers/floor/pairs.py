@@ -18,7 +18,7 @@ from corebound.numerics.rounding import relative
 from corebound.numerics.scaling import scale_below
 from corebound.numerics.threads import in_chunks
 from corebound.problem import Problem
-from corebound.solvers.local_search import seed_centres
+from corebound.solvers.seeding import seed_centres
 
 _WORK = 5e8
 _PAIR_WORK = 12  # What a pair of points takes besides its d differences.

@@ -13,7 +13,7 @@ from corebound.numerics.rounding import UNDERFLOW, above, below, relative, term_
 from corebound.numerics.threads import in_chunks
 from corebound.problem import Problem
 from corebound.solvers.floor.bids import even_bids
-from corebound.solvers.local_search import assign, seed_centres
+from corebound.solvers.seeding import assign, seed_centres
 
 Codes = NDArray[np.unsignedinteger]
 
