@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from corebound.algorithms._cuts import COST, MASS, MEAN, VARIANCE, describe, split
 from corebound.checks import Floats, Ints
 from corebound.numerics import clock
 from corebound.numerics.batch_costs import Frame
-from corebound.numerics.jit import kernel
 from corebound.numerics.products import squared_lengths
 from corebound.points import Points
 
-_MASS, _COST, _VARIANCE, _AXIS, _MEAN = range(5)  # The columns of a cell's row; the mean takes the last d.
 _WIDE = 0.1  # Cells are wide if they hold more than this share of the variance.
 
 
@@ -32,20 +31,20 @@ class Cells:
 
     @property
     def masses(self) -> Floats:
-        return self.table[:, _MASS]
+        return self.table[:, MASS]
 
     @property
     def means(self) -> Floats:
-        return self.table[:, _MEAN:]
+        return self.table[:, MEAN:]
 
     @property
     def costs(self) -> Floats:
         """What it costs to serve each cell from its mean."""
-        return self.table[:, _COST]
+        return self.table[:, COST]
 
     @property
     def variances(self) -> Floats:
-        return self.table[:, _VARIANCE]
+        return self.table[:, VARIANCE]
 
     def spread(self, count: int) -> Ints:
         """Up to that many of each cell's points, in order."""
@@ -60,7 +59,8 @@ class Cells:
 class Partition:
     """The points in a `frame`, with weights that total 1, reordered so that each cell is a run. It only gets finer.
 
-    A cell is cut at its mean, across its widest axis. `worth` ranks cells for cutting, by default by their cost.
+    A cell is cut across its widest axis: at its mean, or for z >= 2 where that parts far outliers from the rest.
+    `worth` ranks cells for cutting, by default by their cost.
     """
 
     def __init__(self, points: Points, z: float) -> None:
@@ -79,9 +79,9 @@ class Partition:
         while len(cells) < count and clock.now() < deadline and (ranks := worth(cells)).max() > 0:
             chosen = np.flatnonzero(ranks >= ranks.max() / 2)
             chosen = chosen[np.argsort(-ranks[chosen], kind="stable")[: count - len(cells)]]
-            cuts = _split(self.coords, self.weights, self.rows, cells.spans[chosen], cells.table[chosen])
+            cuts = split(self.coords, self.weights, self.rows, cells.spans[chosen], cells.table[chosen])
             whole = (cuts == cells.spans[chosen, 0]) | (cuts == cells.spans[chosen, 1])
-            cells.table[chosen[whole], _COST] = 0
+            cells.table[chosen[whole], COST] = 0
             chosen, cuts = chosen[~whole], cuts[~whole]
             upper = self._described(np.column_stack([cuts, cells.spans[chosen, 1]]))
             cells.spans[chosen, 1] = cuts
@@ -152,63 +152,6 @@ class Partition:
         return Points(self.frame.outward(coords), masses / masses.sum() * self.total).support().labelled(rows=None)
 
     def _described(self, spans: Ints) -> Cells:
-        table = np.zeros((len(spans), _MEAN + self.coords.shape[1]))
-        _describe(self.coords, self.weights, spans, self.z, table)
+        table = np.zeros((len(spans), MEAN + self.coords.shape[1]))
+        describe(self.coords, self.weights, spans, self.z, table)
         return Cells(spans, table)
-
-
-@kernel
-def _describe(coords: Floats, weights: Floats, spans: Ints, z: float, table: Floats) -> None:
-    d = coords.shape[1]
-    widths = np.empty(d)
-    for cell in range(len(spans)):
-        start, stop, mean = spans[cell, 0], spans[cell, 1], table[cell, _MEAN:]
-        mass, heaviest = 0.0, start
-        for i in range(start, stop):
-            mass += weights[i]
-            if weights[i] > weights[heaviest]:
-                heaviest = i
-        # Offsets from one of the points make the mean of equal points exact.
-        for i in range(start, stop):
-            for j in range(d):
-                mean[j] += weights[i] * (coords[i, j] - coords[heaviest, j])
-        for j in range(d):
-            mean[j], widths[j] = coords[heaviest, j] + mean[j] / mass, 0.0
-        cost = 0.0
-        for i in range(start, stop):
-            square = 0.0
-            for j in range(d):
-                step = coords[i, j] - mean[j]
-                square += step * step
-                widths[j] += weights[i] * step * step
-            cost += weights[i] * (np.sqrt(square) if z == 1 else square if z == 2 else square ** (z / 2))
-        axis, inertia = 0, 0.0
-        for j in range(d):
-            inertia += widths[j]
-            if widths[j] > widths[axis]:
-                axis = j
-        table[cell, _MASS], table[cell, _COST] = mass, cost
-        table[cell, _VARIANCE], table[cell, _AXIS] = inertia / mass, axis
-
-
-@kernel
-def _split(coords: Floats, weights: Floats, rows: Ints, spans: Ints, table: Floats) -> Ints:
-    """Move the points below each cell's mean, along its widest axis, to its front. Returns where the others start."""
-    cuts = np.empty(len(spans), np.int64)
-    for cell in range(len(spans)):
-        axis = int(table[cell, _AXIS])
-        level, cut = table[cell, _MEAN + axis], spans[cell, 0]
-        for _ in range(2):
-            for i in range(spans[cell, 0], spans[cell, 1]):
-                below = coords[i, axis] < level
-                other = cut if below else i
-                for j in range(coords.shape[1]):
-                    coords[i, j], coords[other, j] = coords[other, j], coords[i, j]
-                weights[i], weights[other] = weights[other], weights[i]
-                rows[i], rows[other] = rows[other], rows[i]
-                cut += below
-            if cut > spans[cell, 0]:
-                break
-            level = np.nextafter(level, np.inf)  # The mean was rounded onto the lowest point.
-        cuts[cell] = cut
-    return cuts

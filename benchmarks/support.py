@@ -35,7 +35,7 @@ CASES.append(("letter", 50, 2, 2500, False))
 TARGETS = {("letter", 10): 0.042, ("optdigits", 10): 0.044, ("letter", 50): 0.037}
 TIMED = [("letter", 20_000, 10, 500), ("letter", 20_000, 50, 2500), ("china-rgb", 20_000, 10, 500)]
 TIMED += [("40 Gaussians", 10**5, 20, size) for size in (500, 2000, 20_000)] + [("40 Gaussians", 10**6, 20, 2000)]
-SEEDS = range(1000, 1048)
+SEEDS = range(9000, 9072)
 
 
 @cache

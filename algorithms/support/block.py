@@ -10,6 +10,7 @@ from corebound.numerics.products import Singles, dual, lifted, squared_lengths, 
 from corebound.solvers.ascent import unit_vectors
 
 _STEPS = 8
+_LEASH = 3  # The longest move, in radii of the blur. A light point that strays adds little energy, but much cost.
 _STRETCH = 0.2  # The power by which the principal axes are stretched.
 _DIFFUSE = 0.06  # Groups that hold less of the variance than this resolve the data: they get less stretch, more blur.
 _SLIGHT = 0.015  # The loss of variance that is made good in full at z=2. Any is at z=1.
@@ -71,6 +72,7 @@ class Block:
         groups makes a part of each move.
         """
         moves = best_places(self.start, self.target, self.deadline) - self.start.coords
+        moves *= np.minimum(_LEASH * np.sqrt(self.start.blurs / (squared_lengths(moves) + 1e-300)), 1)[:, None]
         moves *= min(_SKEWED_SIZE / size, 1) ** (self.skewed / 4) * (1 - _CAUTION * self.thin)
         shares, places = self.start.weights, self.axes.stretched(self.start.coords + moves, -1)
         places = self.axes.restored(places - shares @ places, shares, _SLIGHT * (self.z - 1))

@@ -31,21 +31,28 @@ def same(one, other):
     return np.array_equal(one.coords, other.coords) and np.array_equal(one.weights, other.weights)
 
 
-@given(seeds, shapes, st.integers(1, 4), st.integers(1, 40))
-def test_cells_hold_each_point_once_and_know_their_figures(seed, shape, d, count):
+@given(seeds, shapes, st.integers(1, 4), st.integers(1, 40), st.sampled_from([1, 2, 3]))
+def test_cells_hold_each_point_once_and_know_their_figures(seed, shape, d, count, z):
     points = awkward_input(np.random.default_rng(seed), shape, 60, d)
-    partition = Partition(points, 1)
+    partition = Partition(points, z)
     cells = partition.grown(count)
     assert len(cells) == min(count, points.distinct().n)
     groups = [partition.rows[start:stop] for start, stop in cells.spans]
     assert sorted(np.concatenate(groups)) == list(range(points.n))
     means = [np.average(points.coords[rows], axis=0, weights=points.weights[rows]) for rows in groups]
-    spreads = [cb.cost(points.take(rows), mean[None]) for rows, mean in zip(groups, means, strict=True)]
+    spreads = [cb.cost(points.take(rows), mean[None], z) for rows, mean in zip(groups, means, strict=True)]
     assert np.allclose(partition.frame.outward(cells.means), means)
-    assert np.allclose(cells.costs * points.total / partition.frame.scale, spreads)
+    assert np.allclose(cells.costs * points.total / partition.frame.scale**z, spreads)
     blocks = partition.blocks(4)
     assert max(map(len, blocks)) <= 4
     assert sum(len(partition.grown(50).within(block)) for block in blocks) == len(partition.grown(50))
+
+
+@pytest.mark.parametrize("far", [-300.0, 300.0])
+def test_one_cut_gives_a_far_outlier_its_own_cell(far):
+    coords = np.random.default_rng(0).standard_normal((2000, 2))
+    coords[0] = far, 0
+    assert sorted(np.diff(Partition(cb.Points(coords), 2).grown(2).spans).ravel()) == [1, 1999]
 
 
 def test_centroids_of_two_groups_by_hand():

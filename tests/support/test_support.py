@@ -14,6 +14,7 @@ from soft_minimum import soft_attack
 
 import corebound as cb
 from corebound.algorithms._energy import Blurred, best_places, best_weights, field
+from corebound.algorithms.support import block
 from corebound.api import progress
 from corebound.harness.instances import INSTANCES
 from corebound.numerics import clock
@@ -165,6 +166,17 @@ def test_a_flat_spectrum_is_served_better_than_by_a_sample(d, size):
     points = gaussian(1500, d)
     ours, sample = (attacked(points, cb.build(points, name, 8, 2, size), 8, 2) for name in ("support", "uniform"))
     assert 1.2 * ours < sample
+
+
+def test_a_light_point_that_strays_in_the_fit_is_held_near_the_data(monkeypatch):
+    def strayed(start, target, deadline):
+        places = best_places(start, target, deadline)
+        places[np.argmin(start.weights)] += 100
+        return places
+
+    monkeypatch.setattr(block, "best_places", strayed)
+    coords = np.random.default_rng(0).random((3000, 5))
+    assert np.abs(cb.build(coords, "support", k=3, z=3, size=60).coords - 0.5).max() < 1.5
 
 
 def test_a_curve_is_served_as_well_as_by_centroids():
