@@ -110,6 +110,7 @@ def shown(rows: Iterator[list[object]]) -> str:
 
 def main() -> None:
     warnings.filterwarnings("ignore", "time_limit")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
     parts = [
         "## Seconds to build",
         shown(constructions()),
