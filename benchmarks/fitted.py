@@ -1,12 +1,13 @@
 """`fitted` against corebound's other constructions.
 
-In space an error is the worst that `gradient` finds with two seeds that the fit has not seen. On the line, sizes are at
-equal proved error, for 65,536 points, k=2 and z=1. Seconds are CPU time. `auto` chooses by these figures.
+An error is the worst that `gradient` finds, as the mean of three seeds of the construction. In the second table, sizes
+are at equal proved error, for 65,536 points, k=2 and z=1. Seconds are CPU time. These inputs were tuned on.
 """
 
 import time
 from collections.abc import Iterator
 from functools import partial
+from statistics import fmean
 
 import numpy as np
 
@@ -15,9 +16,9 @@ from benchmarks.common import Figure, digits, markdown, peak_gigabytes, publish,
 from corebound.checks import Floats
 
 
-def built(coords: Floats, method: str, k: int, z: float, size: int) -> tuple[cb.Points, float]:
+def built(coords: Floats, method: str, k: int, z: float, size: int, seed: int = 0) -> tuple[cb.Points, float]:
     started = time.process_time()
-    return cb.build(coords, method, k, z, size), time.process_time() - started
+    return cb.build(coords, method, k, z, size, seed=seed), time.process_time() - started
 
 
 def errors() -> Iterator[list[str]]:
@@ -25,15 +26,16 @@ def errors() -> Iterator[list[str]]:
     rng, sets = np.random.default_rng(1), reference_sets()
     cases = [(name, sets[name], k, 1, 256, "centroids") for name in ("gauss2", "cities-lonlat") for k in (2, 5)]
     for d, k, z in [(2, 1, 3), (8, 1, 1), (30, 1, 1), (3, 2, 1), (3, 3, 2), (3, 7, 1), (10, 2, 1)]:
-        cases.append(("Gaussian", rng.standard_normal((4096, d)), k, z, 64, "support"))
+        normal = rng.standard_normal((4096, d))
+        cases += [("Gaussian", normal, k, z, 64, "support"), ("lognormal", np.exp(normal), k, z, 64, "support")]
     for k, z in ((2, 1), (6, 1), (10, 1), (2, 2), (10, 2)):
         cases.append(("Gaussian", rng.standard_normal((4096, 1)), k, z, 64, "buckets"))
     for name, coords, k, z, size, other in cases:
         cells, found = [], []
         for method in ("fitted", other):
-            summary, taken = built(coords, method, k, z, size)
-            found.append(max(cb.certify(coords, summary, k, z, "gradient", seed=seed).lower for seed in (1, 2)))
-            cells.append([digits(found[-1], 2), digits(taken, 2)])
+            summaries, taken = zip(*(built(coords, method, k, z, size, seed) for seed in range(3)), strict=True)
+            found.append(fmean(cb.certify(coords, each, k, z, "gradient", seed=3).lower for each in summaries))
+            cells.append([digits(found[-1], 2), digits(min(taken), 2)])
         if other == "centroids":
             print(
                 Figure(f"{name}, k={k}: error of centroids / fitted", found[1] / found[0], at_least=3 if k == 2 else 2)
