@@ -15,7 +15,7 @@ from corebound.certificate import Budget, Evidence, Finding, Stop
 from corebound.checks import Ints
 from corebound.methods import Turn
 from corebound.numerics import clock
-from corebound.numerics.rounding import UNDERFLOW, relative
+from corebound.numerics.rounding import UNDERFLOW
 from corebound.numerics.scaling import scale_below
 from corebound.numerics.threads import serial_blas
 from corebound.points import Points
@@ -25,6 +25,7 @@ from corebound.solvers.floor.boxes import MOST_D
 from corebound.solvers.floor.corners import Corners, corners_of, levels_for
 from corebound.solvers.local_search import rough_centres
 from corebound.solvers.nearby import nearby
+from corebound.two_sides import bound_of, weight_unit
 
 _LIGHTEST = 2.0**-100  # Of a weight, over the heaviest. With lighter ones a quotient could magnify underflow.
 _MOST_SOURCES = 1_500_000
@@ -62,36 +63,6 @@ class Barycentric(ClosedForm):
         return Bound(math.inf)
 
 
-def centred(points: Points, summary: Points, evidence: Evidence) -> tuple[Points, Bound]:
-    """The summary with its weights scaled so that both sides of this proof are equal, and the proof, scaled too."""
-    over, under = evidence["barycentric.sides"]
-    low, high = 1 - _widened(points, summary, under), 1 + _widened(points, summary, over)
-    factor = 2 / (low + high) if low > 0 else 1.0
-    scaled = Points(summary.coords, summary.weights * factor)
-    if min(scaled.weight_range[0], summary.weight_range[0]) < 1e-290:  # Such weights may round by far more.
-        return summary, _bound(points, summary, over, under, evidence)
-    unit = _weight_unit(points, scaled) / _weight_unit(points, summary)
-    changes = {"over.t": factor, "under.t": 1 / factor, "over.bids": factor * unit, "under.bids": unit}
-    evidence = {
-        name: part * by if (by := changes.get(name.partition(".")[2])) else part for name, part in evidence.items()
-    }
-    return scaled, _bound(points, scaled, factor * high - 1, 1 - factor * low, evidence)
-
-
-def _bound(points: Points, summary: Points, over: float, under: float, evidence: Evidence) -> Bound:
-    upper = _widened(points, summary, max(over, under, 0))
-    return Bound(upper, {**evidence, "barycentric.sides": np.array([over, under])})
-
-
-def _widened(points: Points, summary: Points, error: float) -> float:
-    """The margin covers subtractions from 1, scaled weights, and a checker whose roundings fall otherwise."""
-    return float(error + 1e-5 * abs(error) + relative(256 * (points.n + summary.n + points.d + 50)))
-
-
-def _weight_unit(points: Points, summary: Points) -> float:
-    return scale_below(0, points.weight_range, summary.weight_range)
-
-
 @dataclass(frozen=True)
 class _Pair:
     """Both sets, in units where coordinates and weights are under 1."""
@@ -106,7 +77,7 @@ class _Pair:
         """None where the method does not apply, or would take too long."""
         sets, k, z = (problem.points, summary), problem.k, problem.z
         length = scale_below(0, *sets[0].box, *summary.box)
-        weight = _weight_unit(*sets)
+        weight = weight_unit(*sets)
         if min(each.weight_range[0] for each in sets) * weight < _LIGHTEST:
             return None
         if problem.d > MOST_D and sets[0].n > _MOST_SOURCES:
@@ -132,7 +103,7 @@ class _Pair:
             return Bound(math.inf)
         under, below_evidence = self._under(route, max(enough, over))
         evidence = {**self.evidence, **named("over", above_evidence), **named("under", below_evidence)}
-        return _bound(points, summary, over, under, named("barycentric", evidence))
+        return Bound(*bound_of(points, summary, over, under, named("barycentric", evidence)))
 
     def _over(self, route: "_Shared | _Direct", enough: float) -> tuple[float, Evidence]:
         """By how much the summary can overstate a cost. The input, or corners around it, are the sources."""

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from corebound import checks
-from corebound.adversaries.barycentric import centred
 from corebound.algorithms._limits import Interruptible, check
 from corebound.algorithms.balanced.groups import Grouping
 from corebound.certificate import Budget, Certificate
@@ -14,6 +13,7 @@ from corebound.errors import UnprovedError
 from corebound.points import Points
 from corebound.problem import Problem, Scope
 from corebound.size_search import UNPROVED, Job, whole_input
+from corebound.two_sides import centred
 
 _SKEW = 0.5  # Over the usual share of the error by which to lighten the means.
 _TRIALS, _MANY = 12, 20_000
@@ -121,5 +121,5 @@ class _Trials:
         proof = self.job.certifier(problem, summary, budget, "barycentric")
         if "barycentric.sides" not in proof.evidence or proof.upper >= 1:
             return means, replace(proof, lower=0.0, upper=math.inf, evidence={})
-        summary, bound = centred(problem.points, summary, proof.evidence)
-        return summary, replace(proof, lower=0.0, upper=bound.upper, evidence=bound.evidence)
+        summary, upper, evidence = centred(problem.points, summary, proof.evidence)
+        return summary, replace(proof, lower=0.0, upper=upper, evidence=evidence)

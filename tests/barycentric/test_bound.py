@@ -12,13 +12,14 @@ from scipy.spatial.distance import cdist
 
 import corebound as cb
 from corebound import checker
-from corebound.adversaries.barycentric import Barycentric, centred, interior, sides
+from corebound.adversaries.barycentric import Barycentric, interior, sides
 from corebound.certificate import Budget
 from corebound.checker import barycentric as part
 from corebound.checker.case import BadInput, Case, Set
 from corebound.numerics import clock
 from corebound.problem import Problem
 from corebound.solvers import nearby
+from corebound.two_sides import centred
 
 
 def prove(points, summary, k, z, **budget):
@@ -105,9 +106,9 @@ def test_a_centred_proof_holds_for_the_scaled_summary(d, z, factor):
     points, summary = gaussian(300, d, 20)
     summary = cb.Points(summary.coords, summary.weights * factor)
     before = prove(points, summary, 2, z, work=60)
-    scaled, after = centred(points, summary, before.evidence)
+    scaled, upper, evidence = centred(points, summary, before.evidence)
     found = worst_found(points, scaled, 2, z, np.random.default_rng(0), starts=30, steps=20)
-    assert found <= checked(points, scaled, 2, z, after.evidence) <= after.upper < before.upper
+    assert found <= checked(points, scaled, 2, z, evidence) <= upper < before.upper
 
 
 def test_weight_that_must_travel_far_is_planned_for_in_high_dimension():
