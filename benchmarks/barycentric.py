@@ -3,14 +3,16 @@
 `lower` is what `gradient` finds, so the error lies between the two ends. Seconds are for one call on new points, with
 compilation left out. In the first table they are those of the upper end alone, floor included. A solution's factor is
 its cost over its floor. The mixtures have 25 Gaussian clusters of unequal weight and width, on axes whose variances
-fall as 1/i. The sheet is three-dimensional, curved and slightly noisy.
-[The derivation](../docs/derivations/barycentric.md) explains the bound.
+fall as 1/i. The sheet is three-dimensional, curved and slightly noisy. The patches are 4 by 4 pixels of scikit-learn's
+photograph of a flower. [The derivation](../docs/derivations/barycentric.md) explains the bound.
 """
 
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from sklearn.datasets import load_sample_image
+from sklearn.feature_extraction.image import extract_patches_2d
 
 import corebound as cb
 from benchmarks.common import Figure, digits, markdown, publish, reference_sets, timed
@@ -31,6 +33,7 @@ PROOFS = [
     *((name, "auto", 256, 10, 2, 4.5) for name in ("gauss2", "gauss3")),
     ("large mixture", "centroids", 1024, 10, 2, None),
     *((name, "auto", 1024, 10, 2, None) for name in ("mixture", "sheet")),
+    *(("patches", method, 1024, 20, 2, None) for method in ("centroids", "auto")),
     ("mixture", "auto", 1024, 10, 1, None),
 ]
 BUILDS = [
@@ -74,6 +77,8 @@ def floors(sets: dict[str, cb.Points]) -> Table:
 
 if __name__ == "__main__":
     arrays = reference_sets() | {"large mixture": mixture(10**6, 2), "mixture": mixture(10**4, 10)}
+    patches = extract_patches_2d(load_sample_image("flower.jpg"), (4, 4), max_patches=10**5, random_state=0)
+    arrays["patches"] = patches.reshape(len(patches), -1).astype(float)
     given = {name: cb.Points(coords) for name, coords in (arrays | {"sheet": sheet(20_000, 100)}).items()}
     given |= {"letter": Letter().make(0), "cities": Cities(d=2).make(0).support()}
     for d, z in np.ndindex(2, 2):  # Compiles the kernels.

@@ -13,9 +13,10 @@ from scipy.spatial.distance import cdist
 import corebound as cb
 from corebound.harness.cli import main
 from corebound.problem import Problem
-from corebound.solvers.floor import best_floor, boxes, spectra
+from corebound.solvers.floor import best_floor, boxes, pairs, spectra
 from corebound.solvers.floor.boxes import Limits, Terms, least_sum
 from corebound.solvers.floor.corners import KEPT, corners_of
+from corebound.solvers.floor.located import QUICK
 
 seeds = st.integers(0, 2**32)
 exact = np.vectorize(Fraction, otypes=[object])
@@ -126,7 +127,7 @@ def test_every_floor_is_under_the_exact_optimum(seed, shape, d, k, offset):
     problem, best = Problem(points, k, 2.0), optimum(points, k)
     assert best / 10 < best_floor(problem, checkable=True).cost(problem) <= best
     assert spectra.by_scatter(problem) <= best
-    assert spectra.by_relaxation(problem, points.coords[:1], 0, 100, math.inf)[0] <= best
+    assert spectra.by_relaxation(problem, points.coords[:1], 0, points.n, math.inf)[0] <= best
 
 
 @pytest.mark.parametrize("z", [1, 2, 3])
@@ -136,7 +137,7 @@ def test_the_relaxation_holds_whatever_its_multipliers(monkeypatch, z):
     problem, cost = Problem(points, 3, z), cb.solve(points, 3, z).cost
     for size in (1e-4, 1e-2, 1):
         monkeypatch.setattr(spectra, "_multipliers", lambda costs, *_, size=size: size * rng.normal(size=costs.shape))
-        assert spectra.by_relaxation(problem, points.coords[:1], 0, 100, math.inf)[0] <= cost
+        assert spectra.by_relaxation(problem, points.coords[:1], 0, points.n, math.inf)[0] <= cost
 
 
 @pytest.mark.parametrize(
@@ -181,5 +182,21 @@ def test_far_outliers_do_not_spoil_the_relaxation():
     points = cb.Points(np.random.default_rng(0).standard_t(1.5, (1200, 8)))
     solution = cb.solve(points, 4, 2)
     problem = Problem(cb.Points(points.coords / 2**20), 4, 2.0)
-    floor, evidence = spectra.by_relaxation(problem, solution.centres / 2**20, 0, 100, math.inf)
+    floor, evidence = spectra.by_relaxation(problem, solution.centres / 2**20, 0, 128, math.inf)
     assert len(evidence["rows"]) > points.n and 0.6 * solution.cost < floor * 2**40 <= solution.cost
+
+
+def test_a_poor_floor_gets_more_work_and_stands_if_that_runs_out_of_time(monkeypatch):
+    def floor(rescue):
+        problem = Problem(cb.Points(np.random.default_rng(0).standard_normal((2000, 8))), 10, 2.0)
+        return best_floor(problem, effort=QUICK._replace(parts=1, rescue=rescue)).cost(problem), problem
+
+    def late(*_):
+        raise TimeoutError
+
+    assert floor(1)[0] == floor(100)[0]
+    monkeypatch.setattr(pairs, "radius", lambda *_: (0.5, {}))
+    (poor, problem), (rescued, _) = floor(1), floor(100)
+    assert 0 < 1.3 * poor < rescued <= cb.solve(problem.points, 10, 2).cost
+    monkeypatch.setattr(spectra, "by_relaxation", late)
+    assert floor(100)[0] == poor

@@ -23,6 +23,7 @@ from corebound.solvers.floor.located import QUICK, THOROUGH, Effort
 from corebound.solvers.local_search import rough_centres
 
 _GOOD, _TIGHT = 0.55, 0.85  # Shares of some centres' cost that the pairs, and that any floor, will seldom beat.
+_POOR = 0.4  # Under this share, the relaxation is worth several times its usual work.
 _GRACE = 0.3  # Seconds past a deadline in which to find any floor at all.
 _SLACK = 1e-10  # Covers roots, powers and logarithms, whose exponents are rounded.
 
@@ -90,8 +91,9 @@ def _floors(problem: Problem, by_formula: bool, effort: Effort, deadline: float)
         radius = math.nextafter(min(mean ** (1 / z) * (1 - _SLACK) / length, 1e308), 0)
         return Floor(radius, named(method, {**evidence, "scale": np.array(length)}))
 
+    value, cost, size = 0.0, 0.0, 0
     with suppress(TimeoutError):
-        value, (centres, cost) = 0.0, rough_centres(points, problem.k, z, deadline)
+        centres, cost = rough_centres(points, problem.k, z, deadline)
         if by_formula:
             yield made("exact", value := exact.floor(scaled, deadline), {})
         elif points.d > MOST_D:
@@ -100,14 +102,18 @@ def _floors(problem: Problem, by_formula: bool, effort: Effort, deadline: float)
             found = located.floor(scaled, effort, max(value, _GOOD * cost), deadline)
             yield made("located", *found)
             value = max(value, found[0])
-        if value < _TIGHT * cost and points.d > MOST_D:
-            found = spectra.by_relaxation(scaled, centres, value, effort.parts, deadline)
+        if value < _TIGHT * cost and points.d > MOST_D and (size := spectra.part_size(scaled, effort.parts)):
+            found = spectra.by_relaxation(scaled, centres, value, size, deadline)
             yield made("relaxation", *found)
             value = max(value, found[0])
         if value > max(_GOOD * cost, 4 * UNDERFLOW):
             return
     radius, evidence = pairs.radius(problem, max(deadline, clock.now() + _GRACE))
     yield Floor(radius, named("pairs", evidence))
+    value = max(value, Floor(radius * length).cost(scaled))
+    poor = value < _POOR * cost and points.d > MOST_D and not size
+    if poor and (size := spectra.part_size(scaled, effort.rescue, frugal=True)):
+        yield made("relaxation", *spectra.by_relaxation(scaled, centres, value, size, deadline))
 
 
 def named(method: str, evidence: Evidence) -> Evidence:

@@ -24,11 +24,12 @@ class Effort(NamedTuple):
     blur: float  # The share of the floor that corners may cost,
     gap: float  # and that boxes may in the plane. In space they may cost four times that.
     work: float
-    parts: int  # The most that the relaxation may solve.
+    parts: int  # The most that the relaxation may solve,
+    rescue: int  # and the most where every other floor is poor.
 
 
-QUICK, THOROUGH = Effort(1, 0.01, 0.01, 5e7, 160), Effort(2, 0.003, 0.0015, 4e8, 700)
-HASTY = QUICK._replace(parts=15)
+QUICK, THOROUGH = Effort(1, 0.01, 0.01, 5e7, 160, 700), Effort(2, 0.003, 0.0015, 4e8, 700, 1400)
+HASTY = QUICK._replace(parts=15, rescue=30)
 
 
 def floor(problem: Problem, effort: Effort, least: float, deadline: float) -> tuple[float, Evidence]:

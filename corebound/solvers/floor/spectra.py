@@ -51,18 +51,26 @@ def by_scatter(problem: Problem) -> float:
     return float(total * (1 - k * slack) - (served + off_centre) * (1 + slack) - UNDERFLOW)
 
 
+def part_size(problem: Problem, most: int, frugal: bool = False) -> int:
+    """Points in each part, for the work of at most that many usual parts, or 0 if that is too little.
+
+    Parts under 8k prove much less. `frugal` ones are no larger than they must be, and may go down to 5k.
+    """
+    n, k = problem.points.n, problem.k
+    count = (6 if frugal else 12) * most  # A part takes some time, however small it is.
+    wanted = max(8 * k, n // count + 1) if frugal else max(25 * k, 128)
+    size = int(min(wanted, most * _PART_WORK / _pair_work(problem) / n, 2000, n))
+    return size if size >= min((5 if frugal else 8) * k, n) and n <= count * size else 0
+
+
 def by_relaxation(
-    problem: Problem, centres: Floats, least: float, most: int, deadline: float
+    problem: Problem, centres: Floats, least: float, size: int, deadline: float
 ) -> tuple[float, Evidence]:
     """The sum of the relaxation's bounds on parts that look alike. A row that several hold is shared among them.
 
-    It is 0 where that would take longer than `most` usual parts, or where the first part falls short of `least`.
+    It is 0 where the first part falls short of `least`.
     """
     points, k = problem.points, problem.k
-    each = 2 * _STEPS * (2 * k + 48) + 2 * points.d  # The work for a pair of points.
-    size = int(min(max(25 * k, 128), most * _PART_WORK / each / points.n, 2000, points.n))
-    if size < min(8 * k, points.n) or points.n > 12 * most * size:
-        return 0.0, {}
     parts = _dealt(problem, centres, size, deadline)
     rows = np.concatenate(parts)
     weights = below(points.weights / np.bincount(rows))
@@ -76,10 +84,14 @@ def by_relaxation(
     first, cap = max(((solved(parts[0], cap), cap) for cap in _CAPS), key=lambda pair: pair[0][0])
     if first[0] * len(parts) < 0.97 * least:
         return 0.0, {}
-    others = in_chunks(job, len(parts) - 1, each * size**2 / 15, deadline)
+    others = in_chunks(job, len(parts) - 1, _pair_work(problem) * size**2 / 15, deadline)
     values, codes, units = zip(first, *chain.from_iterable(others), strict=True)
     evidence = {"rows": rows.astype(np.int32), "sizes": np.array(list(map(len, parts)))}
     return below(math.fsum(values)), evidence | {"codes": np.concatenate(codes), "units": np.array(units)}
+
+
+def _pair_work(problem: Problem) -> int:
+    return 2 * _STEPS * (2 * problem.k + 48) + 2 * problem.d
 
 
 def _dealt(problem: Problem, centres: Floats, size: int, deadline: float) -> list[Ints]:
