@@ -194,6 +194,7 @@ def test_a_poor_floor_gets_more_work_and_stands_if_that_runs_out_of_time(monkeyp
     def late(*_):
         raise TimeoutError
 
+    monkeypatch.setattr(pairs, "radius", lambda *_: (1.9, {}))  # A fair floor is left as it is.
     assert floor(1)[0] == floor(100)[0]
     monkeypatch.setattr(pairs, "radius", lambda *_: (0.5, {}))
     (poor, problem), (rescued, _) = floor(1), floor(100)

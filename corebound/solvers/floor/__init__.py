@@ -22,8 +22,8 @@ from corebound.solvers.floor.boxes import MOST_D
 from corebound.solvers.floor.located import QUICK, THOROUGH, Effort
 from corebound.solvers.local_search import rough_centres
 
-_GOOD, _TIGHT = 0.55, 0.85  # Shares of some centres' cost that the pairs, and that any floor, will seldom beat.
-_POOR = 0.4  # Under this share, the relaxation is worth several times its usual work.
+# Shares of some centres' cost that quick pairs, pairs with more work, and any floor will seldom beat by much.
+_GOOD, _FAIR, _TIGHT = 0.55, 0.62, 0.85
 _GRACE = 0.3  # Seconds past a deadline in which to find any floor at all.
 _SLACK = 1e-10  # Covers roots, powers and logarithms, whose exponents are rounded.
 
@@ -108,11 +108,13 @@ def _floors(problem: Problem, by_formula: bool, effort: Effort, deadline: float)
             value = max(value, found[0])
         if value > max(_GOOD * cost, 4 * UNDERFLOW):
             return
-    radius, evidence = pairs.radius(problem, max(deadline, clock.now() + _GRACE))
-    yield Floor(radius, named("pairs", evidence))
-    value = max(value, Floor(radius * length).cost(scaled))
-    poor = value < _POOR * cost and points.d > MOST_D and not size
-    if poor and (size := spectra.part_size(scaled, effort.rescue, frugal=True)):
+    for work in (1, effort.parts / 5):  # The first is quick, and stands if the others run out of time.
+        radius, evidence = pairs.radius(problem, max(deadline, clock.now() + _GRACE), work)
+        yield Floor(radius, named("pairs", evidence))
+        value = max(value, Floor(radius * length).cost(scaled))
+        if size or value >= _FAIR * cost or clock.now() > deadline:
+            return
+    if z == 2 and points.d > MOST_D and (size := spectra.part_size(scaled, effort.rescue, frugal=True)):
         yield made("relaxation", *spectra.by_relaxation(scaled, centres, value, size, deadline))
 
 

@@ -25,8 +25,11 @@ _PAIR_WORK = 12  # What a pair of points takes besides its d differences.
 _LEAST, _MOST = 1e-280, 1e100  # Scaled values outside this range are rounded down, to zero or to its top.
 
 
-def radius(problem: Problem, deadline: float) -> tuple[float, Evidence]:
-    """A length r such that any k centres cost at least (total weight) * r**z, and the bids that show it."""
+def radius(problem: Problem, deadline: float, effort: float) -> tuple[float, Evidence]:
+    """A length r such that any k centres cost at least (total weight) * r**z, and the bids that show it.
+
+    `effort` scales the work, and with it the size of the groups.
+    """
     points, k, z = problem.points, problem.k, problem.z
     rng = np.random.default_rng(0)
     seeds, _, distances = seed_centres(points, k, z, rng, deadline)
@@ -37,8 +40,9 @@ def radius(problem: Problem, deadline: float) -> tuple[float, Evidence]:
     weights[weights < _LEAST] = 0
     costs = weights * (distances * scale) ** z
     least = max(4 * k, 32)
-    pairs = np.clip(points.n * least, _WORK / (points.d + _PAIR_WORK), 8 * _WORK / (points.d + _PAIR_WORK))
-    size = int(min(max(min(pairs / points.n, math.sqrt(pairs / 8), 128 * k), least), points.n))
+    usual = effort * _WORK / (points.d + _PAIR_WORK)
+    pairs = np.clip(points.n * least, usual, 8 * usual)
+    size = int(min(max(min(pairs / points.n, math.sqrt(pairs / 8), max(48 * k, 256)), least), points.n))
     total, members, bids, sizes = 0.0, [], [], []
     for rows in _tiers(seeds, costs, weights, size, int(8 * pairs / size) + size, rng):
         groups = _Groups(points.coords.take(rows, axis=0), weights[rows], size, scale, problem, deadline)
