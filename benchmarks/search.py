@@ -89,6 +89,7 @@ def solver_times() -> Iterator[list[str]]:
         points, rng = data("mixture", 10**6, d), np.random.default_rng(0)
         coords = points.coords.copy()
         ours, theirs = partial(seed_centres, points, 10, 2, rng), partial(kmeans_plusplus, coords, 10, random_state=0)
+        print(Figure(f"seeding, n=1,000,000, d={d}, k=10: time / kmeans_plusplus", seconds(ours) / seconds(theirs), 1))
         yield row("Seeding", (10**6, d, 10), [ours, theirs])
         for k in (10, 4000):
             calls = [partial(each, coords[:200_000], coords[-k:]) for each in (assign, pairwise_distances_argmin_min)]
