@@ -52,18 +52,13 @@ def digits(value: float, count: int = 3) -> str:
 
 def seconds(call: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.perf_counter) -> float:
     """The least time of several calls, which leaves out compilation and noise."""
-    times = []
-    for _ in range(repeats):
-        started = clock()
-        call()
-        times.append(clock() - started)
-    return min(times)
+    return min(timed(call, clock)[1] for _ in range(repeats))
 
 
-def timed(call: Callable[[], T]) -> tuple[T, float]:
+def timed(call: Callable[[], T], clock: Callable[[], float] = time.perf_counter) -> tuple[T, float]:
     """The result of one call, and its seconds."""
-    started = time.perf_counter()
-    return call(), time.perf_counter() - started
+    started = clock()
+    return call(), clock() - started
 
 
 def on_all_cores(function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:

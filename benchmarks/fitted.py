@@ -12,13 +12,12 @@ from statistics import fmean
 import numpy as np
 
 import corebound as cb
-from benchmarks.common import Figure, digits, markdown, peak_gigabytes, publish, reference_sets
+from benchmarks.common import Figure, digits, markdown, peak_gigabytes, publish, reference_sets, timed
 from corebound.checks import Floats
 
 
 def built(coords: Floats, method: str, k: int, z: float, size: int, seed: int = 0) -> tuple[cb.Points, float]:
-    started = time.process_time()
-    return cb.build(coords, method, k, z, size, seed=seed), time.process_time() - started
+    return timed(partial(cb.build, coords, method, k, z, size, seed=seed), time.process_time)
 
 
 def errors() -> Iterator[list[str]]:

@@ -11,7 +11,7 @@ error counts. It was tuned on letter, optdigits and smaller forms of one_hot_blo
 
 import time
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 
 import corebound as cb
-from benchmarks.common import Figure, digits, markdown, on_all_cores, publish
+from benchmarks.common import Figure, digits, markdown, on_all_cores, publish, timed
 from benchmarks.published import HABITS, PUBLISHED, SAMPLE, SIZE, K, sample_of
 from benchmarks.rivals import agreement
 from corebound.checks import Floats
@@ -104,9 +104,7 @@ def timings() -> Iterator[tuple[tuple[str, str], float]]:
     for name in USUAL:
         point_set(name)
         for method in METHODS:
-            started = time.process_time()
-            built(name, method, 1)
-            yield (name, method), time.process_time() - started
+            yield (name, method), timed(partial(built, name, method, 1), time.process_time)[1]
 
 
 def measured() -> Results:

@@ -8,6 +8,7 @@ for other aims: [the comparison](../docs/comparison.md) has the method and its c
 import csv
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 
 import corebound as cb
-from benchmarks.common import Figure, digits, markdown, on_all_cores, publish, reference_sets
+from benchmarks.common import Figure, digits, markdown, on_all_cores, publish, reference_sets, timed
 from benchmarks.rivals import Entry, peer_summaries, run_peers
 from corebound.checks import Floats
 from corebound.harness.outputs.wording import cell
@@ -57,9 +58,8 @@ def point_sets() -> dict[str, Floats]:
 
 
 def built(coords: Floats, method: str, size: int) -> Entry:
-    started = time.process_time()
-    summary = cb.build(coords, size=size, subset=method == SUBSET, time_limit=600)
-    return Entry(method, size, 0, summary, time.process_time() - started)
+    build = partial(cb.build, coords, size=size, subset=method == SUBSET, time_limit=600)
+    return Entry(method, size, 0, *timed(build, time.process_time))
 
 
 def errors(name: str, coords: Floats) -> list[Row]:
